@@ -1,0 +1,91 @@
+"""One face in one picture: locate it, fit LC-AAM, score the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker.alignment import lcaam
+from tracker.alignment.evaluator import Evaluator, confidences, describe_fit
+from tracker.alignment.locator import Sighting, consensus
+from tracker.alignment.models import Models
+from tracker.alignment.prior import locator_prior
+from tracker.geometry.shapes import POINTS
+from tracker.geometry.window import to_picture
+from tracker.tuning import Tuning
+
+REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
+ALL_VISIBLE = np.ones(POINTS, np.float32)
+# Further windows on a face seen for the first time, as (scale, turn in radians).
+_VIEWS = [
+    np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
+    for z in (scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0)))
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    sighting: Sighting
+    points: np.ndarray  # (68, 2) in window units
+    shape: np.ndarray  # (68, 2) in picture pixels
+    features: np.ndarray  # what the evaluator saw
+    scores: np.ndarray  # confidence in the face, then in each part
+    bases: np.ndarray  # the appearances it was fitted with, nearest first
+
+    @property
+    def confidence(self) -> float:
+        return self.scores.item(0)
+
+
+def scored(
+    sighting: Sighting,
+    points: np.ndarray,
+    misfit: np.ndarray,
+    bases: np.ndarray,
+    evaluator: Evaluator,
+    context: tuple[float, float],
+) -> Fit:
+    features = describe_fit(sighting.located, points, misfit, sighting.presence, *context)
+    shape = to_picture(points, sighting.placement)
+    return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases)
+
+
+class Aligner:
+    """Fits that use the locator and the gallery, and nothing that is known about the person."""
+
+    def __init__(self, models: Models, tuning: Tuning) -> None:
+        self.models, self.tuning = models, tuning
+
+    def settle(self, picture: np.ndarray, placement: np.ndarray, presence: float) -> Sighting | None:
+        """From a rough window to a well-placed one; None if there is no face in it."""
+        sighting = self.models.locator.look(picture, placement)
+        for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
+            if sighting.presence < least:
+                return None
+            sighting = self.models.locator.look(picture, sighting.next_placement)
+        return sighting if sighting.presence >= presence else None
+
+    def first_fit(self, picture: np.ndarray, sighting: Sighting) -> Fit:
+        """The best fit that one picture allows, from eight views of the face."""
+        others = [self.models.locator.look(picture, sighting.placement @ view) for view in _VIEWS]
+        return self.study(sighting, *others)
+
+    def study(self, *sightings: Sighting) -> Fit:
+        """Fit against the gallery, from these sightings and their mirror images."""
+        models, tuning = self.models, self.tuning
+        sighting, scatter = consensus([*sightings, *map(models.locator.mirrored, sightings)])
+        bases = models.gallery.components(tuning.global_components)
+        if tuning.gallery_neighbours:
+            rows = models.gallery.nearest(sighting.descriptor, tuning.gallery_neighbours)
+            bases = np.concatenate([models.gallery.appearances(rows), bases])
+        start, prior = locator_prior(
+            sighting.located, models.priors["whitening"], sighting.located, models.priors["stiffness"], 0.0
+        )
+        points, misfit = lcaam.fit(
+            lcaam.contrast(sighting.window, REACH), start, prior, bases, ALL_VISIBLE, *models.mesh,
+            tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
+        )  # fmt: skip
+        return scored(sighting, points, misfit, bases, models.still_evaluator, (scatter, 0.0))
+
+    def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
+        mesh = self.models.mesh
+        return lcaam.warp(lcaam.contrast(window, REACH), points, mesh.corners, mesh.push)[0][0]

@@ -1,0 +1,124 @@
+"""Finding faces and their eye centres in a picture, a tile at a time."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
+
+import cv2
+import numpy as np
+
+from tracker.alignment.network import Network
+from tracker.geometry.window import MARGIN, fold, grey
+
+STRIDE = 8  # level pixels for each output cell
+SMALLEST, LARGEST = 17.0, 96.0  # the face sizes, in level pixels, that the network knows
+UNIT_SIZE = 40.0
+LEVEL_RATIO = 2.5  # so that every face is well inside that range on some level
+FINEST_SIDE = 1024  # level pixels: finds a 40-pixel face in 1080p
+FINEST_SCALE = 0.75  # faces under 23 pixels carry too little to fit
+COARSE_AREA = 420 * 240  # level pixels; larger levels are only for small faces
+TILE = 272  # level pixels; bounds what one frame pays
+OVERLAP = 48
+LEAST_SCORE = 0.3  # low, because the locator checks every detection
+# Log brightness makes a change of exposure a change of offset, which the network ignores easily.
+_LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Detection:
+    score: float
+    centre: np.ndarray
+    size: float  # the longer side of the landmarks' box, in pixels
+    eyes: np.ndarray  # (2, 2), the person's right first
+
+    @property
+    def placement(self) -> np.ndarray:
+        across = complex(*(self.eyes[1] - self.eyes[0]))
+        turn = np.exp(1j * np.angle(across)) * self.size * MARGIN / 2
+        x, y = self.centre
+        return np.array([[turn.real, -turn.imag, x], [turn.imag, turn.real, y]])
+
+
+@dataclass(frozen=True)
+class Tile:
+    scale: float  # level pixels for each picture pixel
+    left: int  # this and the rest in level pixels
+    top: int
+    width: int
+    height: int
+
+
+@lru_cache(maxsize=16)
+def tiles_of(height: int, width: int) -> tuple[tuple[Tile, ...], tuple[Tile, ...]]:
+    """Coarse tiles, which see most faces, and fine ones, which see the small rest."""
+
+    def spans(extent: float) -> list[tuple[int, int]]:
+        count = max(1, ceil((extent - OVERLAP) / (TILE - OVERLAP) - 0.25))
+        step = (extent - OVERLAP) / count
+        return [(round(i * step), 16 * ceil((step + OVERLAP) / 16)) for i in range(count)]
+
+    coarse: list[Tile] = []
+    fine: list[Tile] = []
+    scale = min(FINEST_SCALE, FINEST_SIDE / max(height, width))
+    while True:
+        tiles = coarse if height * width * scale**2 <= COARSE_AREA else fine
+        tiles += [
+            Tile(scale, left, top, across, down)
+            for top, down in spans(height * scale)
+            for left, across in spans(width * scale)
+        ]
+        if min(height, width) * scale <= LARGEST:
+            return tuple(coarse), tuple(fine)
+        scale /= LEVEL_RATIO
+
+
+def detector_input(level: np.ndarray) -> np.ndarray:
+    return fold(cv2.LUT(level, _LOG_GREY), 160.0, 0.02)
+
+
+def _level_pixels(picture: np.ndarray, tile: Tile) -> np.ndarray:
+    """Sample rather than shrink the picture, so that a 4K frame costs what a small one does."""
+    taps = 1 if tile.scale > 0.45 else 2
+    step = 1 / (tile.scale * taps)
+    left, top = (np.array([tile.left, tile.top]) * taps + 0.5) * step - 0.5
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if taps == 1 else cv2.INTER_NEAREST)
+    matrix, size = np.array([[step, 0, left], [0, step, top]]), (tile.width, tile.height)
+    sampled = cv2.warpAffine(
+        picture, matrix, (size[0] * taps, size[1] * taps), None, flags, cv2.BORDER_REPLICATE
+    )
+    return cv2.resize(grey(sampled), size, interpolation=cv2.INTER_AREA)
+
+
+class Detector:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def detect(self, picture: np.ndarray, tiles: tuple[Tile, ...] | None = None) -> list[Detection]:
+        """Faces in these tiles, or in the whole picture, best first."""
+        if tiles is None:
+            tiles = sum(tiles_of(*picture.shape[:2]), ())
+        found = [detection for tile in tiles for detection in self._in_tile(picture, tile)]
+        kept: list[Detection] = []
+        for new in sorted(found, key=lambda detection: -detection.score):
+            if not any(overlap(new.centre, new.size, old.centre, old.size) for old in kept):
+                kept.append(new)
+        return kept
+
+    def _in_tile(self, picture: np.ndarray, tile: Tile) -> list[Detection]:
+        cells = self._network(detector_input(_level_pixels(picture, tile)))[0][0]
+        logits = np.ascontiguousarray(cells[..., 0])
+        least = np.log(LEAST_SCORE / (1 - LEAST_SCORE))
+        peaks = (logits > least) & (logits == cv2.dilate(logits, np.ones((3, 3), np.uint8)))
+        found = []
+        for row, column in zip(*np.nonzero(peaks), strict=True):
+            cell = cells[row, column].astype(float)
+            size = UNIT_SIZE * np.exp(cell[1]) / tile.scale
+            middle = np.array([tile.left, tile.top]) + (np.array([column, row]) + 0.5) * STRIDE
+            points = middle / tile.scale - 0.5 + cell[2:].reshape(3, 2) * size
+            found.append(Detection(1 / (1 + np.exp(-cell[0])), points[0], size, points[1:]))
+        return found
+
+
+def overlap(centre: np.ndarray, size: float, other: np.ndarray, other_size: float) -> bool:
+    """Whether two face boxes are so near that they must be of one face."""
+    return bool(abs(complex(*(centre - other))) < 0.4 * max(size, other_size))

@@ -1,0 +1,59 @@
+"""The network's view of a face: where each point is, and how sure it is of that."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tracker.alignment.network import Network
+from tracker.geometry.shapes import MIRROR
+from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    placement: np.ndarray
+    window: np.ndarray  # uint8
+    located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread
+    presence: float  # log odds that the window holds a face
+    descriptor: np.ndarray  # for finding gallery neighbours
+
+    @property
+    def shape(self) -> np.ndarray:
+        return to_picture(self.located, self.placement)
+
+    @property
+    def next_placement(self) -> np.ndarray:
+        return placement_around(self.shape)
+
+
+class Locator:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def look(self, picture: np.ndarray, placement: np.ndarray) -> Sighting:
+        return self.read(cut(picture, placement), placement)
+
+    def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
+        located, presence, descriptor = self._network(standardised(window))
+        return Sighting(placement, window, located[0], presence.item(), descriptor[0])
+
+    def mirrored(self, sighting: Sighting) -> Sighting:
+        """A second opinion on a sighting, from its mirror image."""
+        other = self.read(cv2.flip(sighting.window, 1), sighting.placement)
+        located = other.located[MIRROR]
+        located[:, 0] *= -1
+        return Sighting(sighting.placement, sighting.window, located, other.presence, sighting.descriptor)
+
+
+def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
+    """The mean of several views in the first one's window, and how far they lie from it."""
+    first = sightings[0]
+    views = np.stack([sighting.located for sighting in sightings])
+    for view, sighting in zip(views, sightings, strict=True):
+        if sighting.placement is not first.placement:
+            view[:, :2] = to_window(sighting.shape, first.placement)
+    mean = views.mean(0)
+    scatter = np.sqrt(np.square(views[..., :2] - mean[:, :2]).sum((0, 2)) / max(len(views) - 1, 1))
+    presence = sum(sighting.presence for sighting in sightings) / len(sightings)
+    return Sighting(first.placement, first.window, mean, presence, first.descriptor), float(scatter.mean())

@@ -1,0 +1,98 @@
+"""The trained files, and their format on disk."""
+
+import hashlib
+import json
+import zipfile
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from tracker.alignment.detector import Detector
+from tracker.alignment.evaluator import Evaluator
+from tracker.alignment.gallery import Gallery
+from tracker.alignment.locator import Locator
+from tracker.alignment.network import Network, load_network
+from tracker.errors import TrackerError
+from tracker.geometry.mesh import Mesh
+
+FORMAT = 1
+MANIFEST = "format.json"
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the models inside the package; a checkout has them beside it.
+SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+
+
+class Models:
+    """One folder of trained files, each read when first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            found = json.loads((folder / MANIFEST).read_bytes())["format"]
+        except (OSError, ValueError, KeyError):
+            raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
+        if found != FORMAT:
+            raise TrackerError(f"{folder}: model format {found} needs a newer lcaam-tracker")
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        path = self.folder / f"{name}.npz"
+        try:
+            with np.load(path) as file:
+                stored = dict(file)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            raise TrackerError(f"{path}: missing or damaged") from None
+        return {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in stored.items()}
+
+    def network(self, name: str) -> Network:
+        return load_network(self.folder / f"{name}.onnx")
+
+    @cached_property
+    def digest(self) -> str:
+        paths = sorted([*self.folder.glob("*.onnx"), *self.folder.glob("*.npz")])
+        return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector(self.network("detector"))
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.network("locator"))
+
+    @cached_property
+    def follower(self) -> Locator:
+        return Locator(self.network("follower"))
+
+    @cached_property
+    def identity(self) -> Network:
+        return self.network("identity")
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        return Mesh(**self.arrays("mesh"))
+
+    @cached_property
+    def gallery(self) -> Gallery:
+        return Gallery(**self.arrays("gallery"))
+
+    @cached_property
+    def priors(self) -> dict[str, np.ndarray]:
+        return self.arrays("priors")
+
+    @cached_property
+    def head(self) -> dict[str, np.ndarray]:
+        return self.arrays("head")
+
+    @cached_property
+    def still_evaluator(self) -> Evaluator:
+        return Evaluator(**self.arrays("evaluator_still"))
+
+    @cached_property
+    def tracked_evaluator(self) -> Evaluator:
+        return Evaluator(**self.arrays("evaluator_tracked"))
+
+
+@lru_cache(maxsize=4)
+def load_models(folder: str | Path | None = None) -> Models:
+    return Models(Path(folder or SHIPPED))

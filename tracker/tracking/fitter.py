@@ -1,0 +1,120 @@
+"""Fits that use what is known of a person: following, rescue, and admission to the good set."""
+
+import cv2
+import numpy as np
+
+from tracker.alignment import lcaam
+from tracker.alignment.aligner import ALL_VISIBLE, REACH, Aligner, Fit, scored
+from tracker.alignment.locator import Sighting
+from tracker.alignment.prior import locator_prior, moved_onto
+from tracker.geometry.kernel import kernel
+from tracker.geometry.shapes import POINTS
+from tracker.tracking.good_set import (
+    FITTED,
+    FOLLOWER_CORRECTION,
+    LOCATOR_CORRECTION,
+    Entry,
+    GoodSet,
+    Neighbours,
+    key_of,
+)
+
+BLURS = ((5, 1), (11, 1), (1, 7), (5, 5))  # pixels across and down; motion is mostly sideways
+UNKNOWN_DISTANCE = 0.3  # stands for the key distance while a good set is empty
+
+
+@kernel
+def _corrected(
+    located: np.ndarray, correction: np.ndarray, usual: np.ndarray, doubt: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Take off a network's known bias for this person, and doubt the points it is unusually unsure of.
+
+    Returns the corrected answer, the same with widened spreads, each point's visibility, and the
+    mean excess of log spread.
+    """
+    corrected = located + correction
+    doubted, visible, total = corrected.copy(), np.empty(POINTS, np.float32), 0.0
+    for i in range(POINTS):
+        excess = max(corrected[i, 2] - usual[i, 2] - 0.1, 0.0)
+        doubted[i, 2] += doubt * excess
+        visible[i] = np.exp(-excess)
+        total += excess
+    return corrected, doubted, visible, total / POINTS
+
+
+class PersonFitter(Aligner):
+    def follow(
+        self, sighting: Sighting, near: Neighbours | None, spare: np.ndarray, last: np.ndarray, pull: float
+    ) -> Fit:
+        """One step from the follower's sighting. `spare` gallery appearances top up a thin set."""
+        bases = spare[: self.tuning.good_neighbours] if near is None else near.bases
+        if len(bases) < self.tuning.good_neighbours:
+            bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
+        return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, self.tuning.good_weight, 1, True)
+
+    def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
+        """Re-fit the locator's sighting against good frames, blurred ones too.
+
+        `adjacent` holds the shapes of the frames before and after, where there are any.
+        """
+        tuning, nearest = self.tuning, near.entries[0]
+        if nearest.blurred is None:
+            points = np.ascontiguousarray(nearest.views[FITTED, :, :2])
+            nearest.blurred = np.stack([self.appearance(cv2.blur(nearest.window, size), points) for size in BLURS])
+        expected = moved_onto(near.views[FITTED], sighting.located)
+        for shape in adjacent:
+            change = moved_onto(shape, sighting.located) - moved_onto(near.views[FITTED], sighting.located)
+            expected += np.float32((1 - tuning.rescue_likeness) / len(adjacent)) * change
+        bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
+        return self._fit(
+            sighting, near, LOCATOR_CORRECTION, bases, expected, pull * tuning.rescue_pull,
+            tuning.rescue_weight, tuning.rescue_steps, tuning.solve_blend,
+        )  # fmt: skip
+
+    def _fit(
+        self,
+        sighting: Sighting,
+        near: Neighbours | None,
+        correction: int,
+        bases: np.ndarray,
+        expected: np.ndarray,
+        pull: float,
+        weight: float,
+        steps: int,
+        solve_blend: bool,
+    ) -> Fit:
+        models, tuning = self.models, self.tuning
+        doubted, visible, context = sighting.located, ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
+        if near is not None:
+            located, doubted, visible, excess = _corrected(
+                sighting.located, near.views[correction], near.views[FITTED], tuning.doubt
+            )
+            sighting = Sighting(sighting.placement, sighting.window, located, sighting.presence, sighting.descriptor)
+            context = (min(near.distance, UNKNOWN_DISTANCE), excess)
+        start, prior = locator_prior(doubted, models.priors["whitening"], expected, models.priors["stiffness"], pull)
+        points, misfit = lcaam.fit(
+            lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
+            weight, tuning.good_noise, steps, solve_blend,
+        )  # fmt: skip
+        return scored(sighting, points, misfit, bases, models.tracked_evaluator, context)
+
+    def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, single: Sighting) -> Entry:
+        """A good-set entry for `points`, given what each network alone said of the same window."""
+        fitted = np.column_stack([points, studied.sighting.located[:, 2]])
+        views = np.stack([fitted, fitted - quick.located, fitted - single.located])
+        window = quick.window
+        error = float(np.exp(fitted[:, 2]).mean())
+        return Entry(key_of(quick.located, window), window, views, self.appearance(window, points), error)
+
+    def admit(self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None) -> None:
+        """Use a confident gallery fit to audit the good set, and add it if it shows something new."""
+        key, points = key_of(quick.located, quick.window), studied.points
+        good.audit(key, points - quick.located[:, :2])
+        near = good.neighbours(key)
+        if near is not None and near.distance < self.tuning.novelty:
+            return
+        if near is not None and tracked is not None:
+            change = tracked.points - points
+            if np.linalg.norm(change, axis=1).mean() < self.tuning.disagreement:
+                points = points + np.float32(self.tuning.smoothing) * change
+        good.add(self.entry(studied, points, quick, single))

@@ -1,0 +1,87 @@
+"""Who has been seen, and who a new face is."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tracker.tracking.good_set import GoodSet
+from tracker.tuning import Tuning
+
+LOOKS = 24  # identity vectors kept for each person
+NEW_LOOK = 0.95  # likeness to every kept vector under which another is worth keeping
+
+
+@dataclass(eq=False)
+class Person:
+    id: int
+    good: GoodSet
+    looks: np.ndarray  # (n, width) identity vectors
+    last_seen: float = 0.0
+    seen_with: set[int] = field(default_factory=set)  # ids that shared a frame, so are other people
+
+    def likeness(self, looks: np.ndarray) -> float:
+        """The mean of the best few cosines between these identity vectors and the person's."""
+        return float(np.sort(self.looks @ looks.T, axis=None)[-2:].mean())
+
+    def add_look(self, look: np.ndarray) -> None:
+        if (self.looks @ look).max() < NEW_LOOK:
+            self.looks = np.vstack([self.looks, look])
+        if len(self.looks) > LOOKS:  # the most redundant goes
+            self.looks = np.delete(self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0)
+
+
+class People:
+    def __init__(self, tuning: Tuning) -> None:
+        self._tuning = tuning
+        self.known: dict[int, Person] = {}
+        self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
+        self._next_id = 0
+
+    def recognise(self, looks: np.ndarray, excluded: set[int], bar: float) -> Person | None:
+        """The one person whom these looks clearly match. In doubt, nobody."""
+        ranked = sorted(
+            ((person.likeness(looks), person) for person in self.known.values() if person.id not in excluded),
+            key=lambda pair: -pair[0],
+        )
+        if not ranked or ranked[0][0] < bar:
+            return None
+        (best, person), margin = ranked[0], self._tuning.margin
+        # A close second is no reason for doubt when it looks like the first one's split twin.
+        rivals = (other for likeness, other in ranked[1:] if likeness > best - margin)
+        if any(other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals):
+            return None
+        return person
+
+    def add(self, look: np.ndarray, present: set[int]) -> Person:
+        """A new person. Past the bound, whoever has been away longest is forgotten."""
+        absent = [person for person in self.known.values() if person.id not in present]
+        if len(self.known) >= self._tuning.remembered_people and absent:
+            forgotten = min(absent, key=lambda person: person.last_seen).id
+            del self.known[forgotten]
+            for person in self.known.values():
+                person.seen_with.discard(forgotten)
+        person = Person(self._next_id, GoodSet(self._tuning), look[None])
+        self.known[person.id] = person
+        self._next_id += 1
+        return person
+
+    def join_if_known(self, person: Person) -> Person:
+        """Merge a person with the one they clearly are, if any. The older id stays."""
+        other = self.recognise(person.looks, person.seen_with | {person.id}, self._tuning.same_person)
+        if other is None:
+            return person
+        kept, gone = sorted((person, other), key=lambda one: one.id)
+        kept.good.add(*gone.good.entries)
+        for look in gone.looks:
+            kept.add_look(look)
+        kept.seen_with |= gone.seen_with
+        for witness in gone.seen_with & self.known.keys():
+            self.known[witness].seen_with.add(kept.id)
+        del self.known[gone.id]
+        self.merged[gone.id] = kept.id
+        return kept
+
+    def final_id(self, face_id: int) -> int:
+        while face_id in self.merged:
+            face_id = self.merged[face_id]
+        return face_id

@@ -1,0 +1,38 @@
+"""Looking for newcomers a little at a time, so that no frame pays for a whole scan."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tracker.alignment.detector import Detection, Detector, Tile, tiles_of
+from tracker.tuning import Tuning
+
+
+class _Rota:
+    """Hands out tiles in turn, at the pace that gets through them all in `period` seconds."""
+
+    def __init__(self, period: float) -> None:
+        self._period, self._owed, self._next = period, 0.0, 0
+
+    def due(self, tiles: tuple[Tile, ...], elapsed: float) -> tuple[Tile, ...]:
+        self._owed += len(tiles) * min(elapsed / self._period, 1)
+        count, first = int(self._owed), self._next
+        self._owed -= count
+        self._next += count
+        return tuple(tiles[(first + i) % len(tiles)] for i in range(count))
+
+
+class Search:
+    def __init__(self, detector: Detector, tuning: Tuning) -> None:
+        self._detector = detector
+        self._rotas = _Rota(tuning.coarse_scan), _Rota(tuning.fine_scan)
+
+    def detections(self, frame: np.ndarray, elapsed: float, urgency: int) -> Iterator[Detection]:
+        """Large faces, then small ones, found lazily.
+
+        Urgency 0 searches this frame's share of the tiles, 1 all the coarse ones, and 2 all.
+        """
+        for level, (rota, tiles) in enumerate(zip(self._rotas, tiles_of(*frame.shape[:2]), strict=True)):
+            due = tiles if urgency > level else rota.due(tiles, elapsed)
+            if due:
+                yield from self._detector.detect(frame, due)

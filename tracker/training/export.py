@@ -1,0 +1,56 @@
+"""From a trained network to an 8-bit ONNX file."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import nn
+
+from tracker.alignment.network import INPUT
+
+
+class _Samples(quantization.CalibrationDataReader):
+    def __init__(self, samples: Iterable[np.ndarray]) -> None:
+        self._samples = iter(samples)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(({INPUT: sample} for sample in self._samples), None)
+
+
+def export(network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False) -> None:
+    """Quantise the convolutions, with ranges from `samples`. Read-out layers stay in float."""
+    logging.getLogger().setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        exact = Path(folder) / "exact.onnx"
+        torch.onnx.export(
+            network.cpu().eval(),
+            (torch.from_numpy(samples[0]),),
+            exact,
+            input_names=[INPUT],
+            dynamic_axes={INPUT: {1: "rows", 2: "columns"}} if any_size else None,
+            opset_version=17,
+            dynamo=False,
+        )
+        quantization.quant_pre_process(exact, exact, skip_symbolic_shape=True)
+        nodes = onnx.load(exact).graph.node
+        rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
+        blocks = {n.output[0]: n.name for n in nodes if n.op_type == "Conv" and n.output[0] in rectified}
+        names = [*blocks.values(), *(n.name for n in nodes if n.input and n.input[0] in blocks)]
+        names += [n.name for n in nodes if n.op_type == "Concat"][:1]  # the one that joins scales
+        quantization.quantize_static(
+            exact,
+            path,
+            _Samples(samples),
+            nodes_to_quantize=names,
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights cannot overflow on CPUs without VNNI
+            activation_type=quantization.QuantType.QUInt8,
+            calibrate_method=quantization.CalibrationMethod.Percentile,
+            extra_options={"CalibPercentile": 99.999},
+        )

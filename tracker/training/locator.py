@@ -1,0 +1,94 @@
+"""The locator's recipe."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tracker.geometry.measures import nme
+from tracker.geometry.shapes import LOWER, UPPER
+from tracker.geometry.window import cut, placement_around, standardised, to_window
+from tracker.training.augment import Augmenter
+from tracker.training.faces import LabelledFace, mean_shape, rarity
+from tracker.training.loop import tensor, train_network
+from tracker.training.networks import LocatorNetwork
+
+STEPS, QUICK_STEPS = 46_000, 14_000
+LABELLED, OPENINGS_ONLY, NO_FACE = 112, 10, 6  # samples of each kind in a batch
+
+
+def train_locator(
+    faces: list[LabelledFace],
+    openings: list[LabelledFace],
+    validation: list[LabelledFace],
+    augmenter: Augmenter,
+    checkpoint: Path,
+    steps: int,
+    seed: int,
+    quick: bool = False,
+) -> LocatorNetwork:
+    """`openings` are model-labelled faces, trusted only for the gaps between lids and lips."""
+    torch.manual_seed(seed)
+    network = LocatorNetwork(mean_shape(faces), quick)
+    weights = rarity(faces)
+
+    def loss_of_batch(rng: np.random.Generator) -> Tensor:
+        augmenter.rng = rng
+        samples = [
+            augmenter.window(faces[i], looseness=3 if rng.random() < 0.2 else 1)
+            for i in rng.choice(len(faces), LABELLED, p=weights)
+        ]
+        if openings:
+            picks = rng.integers(len(openings), size=OPENINGS_ONLY)
+            samples += [augmenter.window(openings[i], looseness=1, lids=0) for i in picks]
+        windows = [window for window, _ in samples]
+        windows += [_no_face(faces, augmenter) for _ in range(NO_FACE)]
+        batch = np.concatenate([standardised(augmenter.spoilt(window)) for window in windows])
+        points, is_face, _ = network(tensor(batch))
+        return _loss(points, is_face[:, 0], tensor([shape for _, shape in samples]))
+
+    def report() -> str:
+        seen = faces[:: max(1, len(faces) // 300)]
+        return f"NME {_error(network, seen):.2f}, on validation {_error(network, validation):.2f}"
+
+    train_network(network, loss_of_batch, steps, checkpoint, seed, report)
+    return network
+
+
+def _no_face(faces: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:
+    """Scenery, or what a track is left looking at when its face moves off: hair, neck, an ear."""
+    rng = augmenter.rng
+    if rng.random() < 0.5:
+        return augmenter.texture()
+    face = faces[rng.integers(len(faces))]
+    angle, scale = rng.uniform(0, 2 * np.pi), rng.uniform(0.3, 1)
+    x, y = (0.8 + 0.7 * scale) * np.array([np.cos(angle), np.sin(angle)])
+    beside = placement_around(face.shape) @ np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
+    return cut(face.picture, augmenter.jittered(beside, 2))
+
+
+def _loss(output: Tensor, is_face: Tensor, truth: Tensor) -> Tensor:
+    miss = output[: len(truth), :, :2] - truth
+    distance = (miss[:LABELLED].square().sum(2) + 1e-6).sqrt()
+    eye_span = (truth[:LABELLED, 36] - truth[:LABELLED, 45]).norm(dim=1).clamp(min=0.6)
+    gaps = (miss[:, UPPER, 1] - miss[:, LOWER, 1]).abs()
+    log_spread = output[:LABELLED, :, 2]
+    laplace = distance.detach() / log_spread.exp() + log_spread
+    present = (torch.arange(len(is_face), device=is_face.device) < len(truth)).float()
+    return (
+        30 * (distance.mean(1) / eye_span).mean()
+        + 6 * gaps[:LABELLED].mean()
+        + 3 * gaps[LABELLED:].sum() / (OPENINGS_ONLY * len(UPPER))
+        + 0.3 * laplace.mean()
+        + 0.5 * functional.binary_cross_entropy_with_logits(is_face, present)
+    )
+
+
+def _error(network: LocatorNetwork, faces: list[LabelledFace]) -> float:
+    """NME from true windows, to watch training by."""
+    placed = [(face, placement_around(face.shape)) for face in faces]
+    batch = np.concatenate([standardised(cut(face.picture, place)) for face, place in placed])
+    truth = np.stack([to_window(face.shape, place) for face, place in placed])
+    return float(nme(network(tensor(batch))[0][..., :2].cpu().numpy(), truth).mean())

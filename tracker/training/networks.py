@@ -1,0 +1,123 @@
+"""The three networks. Plain convolutions only: they train fast on a CPU and quantise well."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tracker.geometry.shapes import POINTS
+
+IDENTITY_WIDTH = 96
+OFFSET_UNIT = 0.2  # window units; keeps offsets near 1 inside the locator
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _stack(layers: Sequence[tuple[int, ...]]) -> nn.Sequential:
+    return nn.Sequential(*(convolution(*layer) for layer in layers))
+
+
+class LocatorNetwork(nn.Module):
+    """Folded window (N, 24, 24, 16) → (x, y, log spread) of each point, face logit, key.
+
+    Each point attends to a 12 × 12 feature map, which generalises from a few thousand faces far
+    better than a dense read-out does. A last layer corrects all points together, which is what
+    places the covered ones.
+    """
+
+    grid: Tensor
+    nearness: Tensor
+    rest: Tensor
+    units: Tensor
+    origin: Tensor
+
+    def __init__(self, mean_shape: np.ndarray, quick: bool = False) -> None:
+        """The quick form, a quarter of the work, is for frames near ones already understood."""
+        super().__init__()
+        if quick:
+            fine, coarse = [(16, 16, 1), (16, 32, 2), (32, 32, 1)], [(32, 64, 2), (64, 64, 1)]
+            merge = [(48, 32, 1)]
+            top, key, context, mixed, read = 32, 64, 16, 64, 4
+        else:
+            fine = [(16, 32, 1), (32, 32, 1), (32, 64, 2), (64, 64, 1)]
+            coarse, merge = [(64, 96, 2), (96, 96, 1), (96, 96, 1)], [(96, 48, 1, 1), (48, 64)]  # type: ignore[list-item]
+            top, key, context, mixed, read = 64, 192, 32, 160, 8
+        self.fine, self.coarse = _stack(fine), _stack(coarse)
+        self.whole = nn.Sequential(
+            convolution(coarse[-1][1], top, 2), nn.Flatten(), nn.Linear(9 * top, key), nn.ReLU()
+        )
+        self.spread_out = convolution(coarse[-1][1], 4 * context, kernel=1)
+        self.merge = _stack(merge)
+        self.attend = nn.Parameter(torch.randn(POINTS, merge[-1][1]) * 0.02)
+        self.read = nn.Parameter(torch.randn(POINTS, merge[-1][1], read) * 0.02)
+        self.mix = nn.Sequential(nn.Linear(POINTS * read + key, mixed), nn.ReLU())
+        self.correct = nn.Linear(mixed, POINTS * 3)
+        self.is_face = nn.Linear(mixed, 1)
+        centres = (torch.arange(12) + 0.5) / 6 - 1
+        grid = torch.cartesian_prod(centres, centres).flip(1)
+        mean = torch.from_numpy(mean_shape).float()
+        self.register_buffer("grid", functional.pad(grid, (0, read - 2)) / OFFSET_UNIT)
+        self.register_buffer("nearness", -torch.cdist(mean, grid).square() / (2 * 0.25**2))
+        self.register_buffer("rest", functional.pad(mean, (0, read - 2)) / OFFSET_UNIT)
+        self.register_buffer("units", torch.tensor([OFFSET_UNIT, OFFSET_UNIT, 1.0]))
+        self.register_buffer("origin", functional.pad(mean, (0, 1), value=-3.5))
+
+    def forward(self, folded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        count = len(folded)
+        fine = self.fine(folded.permute(0, 3, 1, 2))
+        coarse = self.coarse(fine)
+        key = self.whole(coarse)
+        context = self.spread_out(coarse).permute(0, 2, 3, 1).reshape(count, 6, 6, 2, -1)
+        context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
+        cells = self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
+        attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
+        local = ((attention @ cells).transpose(0, 1) @ self.read).transpose(0, 1).float()
+        with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
+            local = 0.4 * local + attention @ self.grid - self.rest
+        mixed = self.mix(torch.cat([local.flatten(1), key.float()], 1))
+        each = local[..., :3] + 0.2 * self.correct(mixed).float().reshape(-1, POINTS, 3)
+        return each * self.units + self.origin, self.is_face(mixed).float(), key
+
+
+class DetectorNetwork(nn.Module):
+    """Folded picture (N, H/4, W/4, 16) → (N, H/8, W/8, 8): logit, centre, log size, two eyes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(convolution(16, 16), convolution(16, 32, 2), convolution(32, 32))
+        self.coarse = nn.Sequential(
+            convolution(32, 48, 2), convolution(48, 48), convolution(48, 48),
+            convolution(48, 32, kernel=1),
+        )  # fmt: skip
+        self.merge = convolution(64, 32, kernel=1)
+        self.head = nn.Conv2d(32, 8, 3, padding=1)
+        self.head.bias.data[0] = -5.0  # type: ignore[union-attr]  # faces are rare
+
+    def forward(self, folded: Tensor) -> Tensor:
+        fine = self.fine(folded.permute(0, 3, 1, 2))
+        context = functional.interpolate(self.coarse(fine), scale_factor=2.0)
+        return self.head(self.merge(torch.cat([fine, context], 1))).permute(0, 2, 3, 1).float()
+
+
+class IdentityNetwork(nn.Module):
+    """Folded window (N, 24, 24, 16) → a vector whose direction tells people apart."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            convolution(16, 32), convolution(32, 48, 2), convolution(48, 48),
+            convolution(48, 96, 2), convolution(96, 96), convolution(96, 128, 2),
+            nn.Flatten(), nn.Dropout(0.2), nn.Linear(1152, IDENTITY_WIDTH),
+            nn.BatchNorm1d(IDENTITY_WIDTH),
+        )  # fmt: skip
+
+    def forward(self, folded: Tensor) -> Tensor:
+        return self.layers(folded.permute(0, 3, 1, 2)).float()
