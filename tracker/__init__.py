@@ -1,0 +1,33 @@
+"""Face tracking in video with a locality-constrained active appearance model."""
+
+import cv2  # noqa: F401  # must load before PyAV, or OpenCV's windows hang under X11
+
+from tracker.alignment.pose import Camera, Pose
+from tracker.errors import DamagedVideoError, TrackerError
+from tracker.output.drawing import draw_faces
+from tracker.output.summary import Summary
+from tracker.output.table import to_arrays, to_dataframe
+from tracker.pipelines.photos import align_photos
+from tracker.pipelines.video import process_video, track_video
+from tracker.tracking.face import AlignedPhoto, Face, FrameResult
+from tracker.tracking.tracker import FaceTracker
+from tracker.tracking.warm_up import DEMO_CLIP
+
+__all__ = [
+    "DEMO_CLIP",
+    "AlignedPhoto",
+    "Camera",
+    "DamagedVideoError",
+    "Face",
+    "FaceTracker",
+    "FrameResult",
+    "Pose",
+    "Summary",
+    "TrackerError",
+    "align_photos",
+    "draw_faces",
+    "process_video",
+    "to_arrays",
+    "to_dataframe",
+    "track_video",
+]

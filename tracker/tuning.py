@@ -22,7 +22,9 @@ class Tuning:
     good_noise: float = 0.05
     reach: float = 0.1  # key distance at which a neighbour's correction is half trusted
     pull: float = 1.0  # of the last frame's shape, at 30 frames a second
-    doubt: float = 1.0  # how much more a point is doubted when its spread is above the person's usual
+    doubt: float = (
+        1.0  # how much more a point is doubted when its spread is above the person's usual
+    )
 
     # The good set
     capacity: int = 40  # frames for each person
@@ -39,6 +41,10 @@ class Tuning:
     rescue_steps: int = 3
     rescue_pull: float = 1.0
     rescue_likeness: float = 0.2  # share of the neighbours' shapes, beside the adjacent frames'
+    rescue_tolerance: float = 0.05  # confidence
+    photo_pull: float = (
+        0.01  # of the good photos' shapes; other days, so far weaker than a last frame's
+    )
     solve_blend: bool = True  # False holds β at 1/k in a rescue, as published
 
     # Tracks

@@ -9,16 +9,16 @@ from tracker.alignment.evaluator import Evaluator, confidences, describe_fit
 from tracker.alignment.locator import Sighting, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
-from tracker.geometry.shapes import POINTS
 from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
 REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
-ALL_VISIBLE = np.ones(POINTS, np.float32)
 # Further windows on a face seen for the first time, as (scale, turn in radians).
 _VIEWS = [
     np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
-    for z in (scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0)))
+    for z in (
+        scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0))
+    )
 ]
 
 
@@ -30,6 +30,7 @@ class Fit:
     features: np.ndarray  # what the evaluator saw
     scores: np.ndarray  # confidence in the face, then in each part
     bases: np.ndarray  # the appearances it was fitted with, nearest first
+    scatter: float  # how far its evidence disagreed, in window units
 
     @property
     def confidence(self) -> float:
@@ -46,7 +47,9 @@ def scored(
 ) -> Fit:
     features = describe_fit(sighting.located, points, misfit, sighting.presence, *context)
     shape = to_picture(points, sighting.placement)
-    return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases)
+    return Fit(
+        sighting, points, shape, features, confidences(features, *evaluator), bases, context[0]
+    )
 
 
 class Aligner:
@@ -55,7 +58,9 @@ class Aligner:
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
-    def settle(self, picture: np.ndarray, placement: np.ndarray, presence: float) -> Sighting | None:
+    def settle(
+        self, picture: np.ndarray, placement: np.ndarray, presence: float
+    ) -> Sighting | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
         sighting = self.models.locator.look(picture, placement)
         for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
@@ -71,17 +76,32 @@ class Aligner:
 
     def study(self, *sightings: Sighting) -> Fit:
         """Fit against the gallery, from these sightings and their mirror images."""
+        sighting, scatter = consensus([*sightings, *map(self.models.locator.mirrored, sightings)])
+        return self.fit_still(
+            sighting, scatter, self.gallery_bases(sighting), sighting.located, 0.0
+        )
+
+    def gallery_bases(self, sighting: Sighting) -> np.ndarray:
+        gallery, tuning = self.models.gallery, self.tuning
+        rows = gallery.nearest(sighting.descriptor, tuning.gallery_neighbours)
+        return np.concatenate(
+            [gallery.appearances(rows), gallery.components(tuning.global_components)]
+        )
+
+    def fit_still(
+        self,
+        sighting: Sighting,
+        scatter: float,
+        bases: np.ndarray,
+        expected: np.ndarray,
+        pull: float,
+    ) -> Fit:
         models, tuning = self.models, self.tuning
-        sighting, scatter = consensus([*sightings, *map(models.locator.mirrored, sightings)])
-        bases = models.gallery.components(tuning.global_components)
-        if tuning.gallery_neighbours:
-            rows = models.gallery.nearest(sighting.descriptor, tuning.gallery_neighbours)
-            bases = np.concatenate([models.gallery.appearances(rows), bases])
         start, prior = locator_prior(
-            sighting.located, models.priors["whitening"], sighting.located, models.priors["stiffness"], 0.0
+            sighting.located, models.priors["whitening"], expected, models.priors["stiffness"], pull
         )
         points, misfit = lcaam.fit(
-            lcaam.contrast(sighting.window, REACH), start, prior, bases, ALL_VISIBLE, *models.mesh,
+            lcaam.contrast(sighting.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
         return scored(sighting, points, misfit, bases, models.still_evaluator, (scatter, 0.0))

@@ -20,7 +20,9 @@ REGIONS = {
     "mouth_centre": np.array([51, 57, 62, 66]),
 }
 REPORTED = 1 + len(PARTS)
-AVERAGING = np.stack([np.isin(np.arange(POINTS), points) / len(points) for points in REGIONS.values()])
+AVERAGING = np.stack(
+    [np.isin(np.arange(POINTS), points) / len(points) for points in REGIONS.values()]
+)
 PER_REGION = 3  # features: the locator's spread, the fit's residual, the distance between the two
 SHARED = 4  # features: presence, eye span, and two that the caller knows
 FEATURES = PER_REGION * len(REGIONS) + SHARED
@@ -41,14 +43,22 @@ class Evaluator(NamedTuple):
 
 @kernel
 def describe_fit(
-    located: np.ndarray, points: np.ndarray, misfit: np.ndarray, presence: float, first: float, second: float
+    located: np.ndarray,
+    points: np.ndarray,
+    misfit: np.ndarray,
+    presence: float,
+    first: float,
+    second: float,
 ) -> np.ndarray:
     """The features of a fit. Each is larger the worse the fit is likely to be."""
     span = np.hypot(points[36, 0] - points[45, 0], points[36, 1] - points[45, 1]) + 1e-3
     features = np.zeros(FEATURES)
     for i in range(POINTS):
         spread = np.exp(located[i, 2]) / span
-        apart = np.sqrt((points[i, 0] - located[i, 0]) ** 2 + (points[i, 1] - located[i, 1]) ** 2) / span
+        apart = (
+            np.sqrt((points[i, 0] - located[i, 0]) ** 2 + (points[i, 1] - located[i, 1]) ** 2)
+            / span
+        )
         for region in range(len(AVERAGING)):
             share = AVERAGING[region, i]
             features[PER_REGION * region] += share * spread
@@ -72,7 +82,9 @@ def classify(features: np.ndarray, knots: np.ndarray, ramps: np.ndarray) -> np.n
 
 
 @kernel
-def confidences(features: np.ndarray, knots: np.ndarray, ramps: np.ndarray, join: np.ndarray) -> np.ndarray:
+def confidences(
+    features: np.ndarray, knots: np.ndarray, ramps: np.ndarray, join: np.ndarray
+) -> np.ndarray:
     """(REPORTED,): the chance that the face, then each of its parts, is fitted well."""
     scores, result = classify(features, knots, ramps), join[:, -1].copy()
     for i in range(len(result)):

@@ -43,7 +43,9 @@ class Locator:
         other = self.read(cv2.flip(sighting.window, 1), sighting.placement)
         located = other.located[MIRROR]
         located[:, 0] *= -1
-        return Sighting(sighting.placement, sighting.window, located, other.presence, sighting.descriptor)
+        return Sighting(
+            sighting.placement, sighting.window, located, other.presence, sighting.descriptor
+        )
 
 
 def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
@@ -56,4 +58,6 @@ def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
     mean = views.mean(0)
     scatter = np.sqrt(np.square(views[..., :2] - mean[:, :2]).sum((0, 2)) / max(len(views) - 1, 1))
     presence = sum(sighting.presence for sighting in sightings) / len(sightings)
-    return Sighting(first.placement, first.window, mean, presence, first.descriptor), float(scatter.mean())
+    return Sighting(first.placement, first.window, mean, presence, first.descriptor), float(
+        scatter.mean()
+    )

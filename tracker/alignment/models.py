@@ -13,14 +13,18 @@ from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.gallery import Gallery
 from tracker.alignment.locator import Locator
 from tracker.alignment.network import Network, load_network
+from tracker.alignment.published import PublishedAligner
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import Mesh
 
 FORMAT = 1
 MANIFEST = "format.json"
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the models inside the package; a checkout has them beside it.
-SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+
+
+def bundled(name: str) -> Path:
+    """A folder that a wheel carries inside the package, and a checkout has beside it."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 class Models:
@@ -31,7 +35,9 @@ class Models:
         try:
             found = json.loads((folder / MANIFEST).read_bytes())["format"]
         except (OSError, ValueError, KeyError):
-            raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
+            raise TrackerError(
+                f"{folder}: not a folder of models: no readable {MANIFEST}"
+            ) from None
         if found != FORMAT:
             raise TrackerError(f"{folder}: model format {found} needs a newer lcaam-tracker")
 
@@ -92,7 +98,17 @@ class Models:
     def tracked_evaluator(self) -> Evaluator:
         return Evaluator(**self.arrays("evaluator_tracked"))
 
+    @cached_property
+    def published(self) -> PublishedAligner:
+        arrays = self.arrays("published")
+        shapes = arrays.pop("shapes")
+        return PublishedAligner(self.mesh, Gallery(**arrays), shapes)
+
+    @cached_property
+    def published_evaluator(self) -> Evaluator:
+        return Evaluator(**self.arrays("evaluator_published"))
+
 
 @lru_cache(maxsize=4)
 def load_models(folder: str | Path | None = None) -> Models:
-    return Models(Path(folder or SHIPPED))
+    return Models(Path(folder or bundled("models")))

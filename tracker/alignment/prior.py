@@ -52,7 +52,7 @@ def locator_prior(
     expected = moved_onto(expected, located)
     start, sureness = np.empty((POINTS, 2), F32), np.zeros(PADDED, F32)
     to_located, to_expected = np.zeros(PADDED, F32), np.zeros(PADDED, F32)
-    share = F32(0.5 if pull > 0 else 0)
+    share = F32(0.5 * min(pull, 1.0))
     for i in range(UNKNOWNS):
         point, axis = i // 2, i % 2
         gap = expected[point, axis] - located[point, axis]

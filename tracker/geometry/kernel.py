@@ -1,9 +1,11 @@
 """The Numba settings that every kernel shares."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -15,3 +17,18 @@ def kernel(function: Function) -> Function:
     """
     compiled = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function)
     return cast(Function, compiled)
+
+
+def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[object]:
+    """Within this context, `notify` is called once if any kernel is missing from the cache."""
+    pending = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -67,3 +68,13 @@ class FrameResult:
     frame: int  # counted from 1 at the file's start
     timestamp: float  # seconds from the file's first frame
     faces: list[Face]
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedPhoto:
+    path: Path
+    landmarks: np.ndarray | None = None  # (68, 2) in the photo as a viewer shows it
+    confidence: float = 0.0
+    part_confidence: dict[str, float] = field(default_factory=dict)
+    rescued: bool = False
+    error: str = ""  # why there are no landmarks

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tracker.alignment import lcaam
-from tracker.alignment.aligner import ALL_VISIBLE, REACH, Aligner, Fit, scored
+from tracker.alignment.aligner import REACH, Aligner, Fit, scored
 from tracker.alignment.locator import Sighting
 from tracker.alignment.prior import locator_prior, moved_onto
 from tracker.geometry.kernel import kernel
@@ -44,15 +44,24 @@ def _corrected(
 
 class PersonFitter(Aligner):
     def follow(
-        self, sighting: Sighting, near: Neighbours | None, spare: np.ndarray, last: np.ndarray, pull: float
+        self,
+        sighting: Sighting,
+        near: Neighbours | None,
+        spare: np.ndarray,
+        last: np.ndarray,
+        pull: float,
     ) -> Fit:
         """One step from the follower's sighting. `spare` gallery appearances top up a thin set."""
         bases = spare[: self.tuning.good_neighbours] if near is None else near.bases
         if len(bases) < self.tuning.good_neighbours:
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
-        return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, self.tuning.good_weight, 1, True)
+        return self._fit(
+            sighting, near, FOLLOWER_CORRECTION, bases, last, pull, self.tuning.good_weight, 1, True
+        )
 
-    def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
+    def rescue(
+        self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float
+    ) -> Fit:
         """Re-fit the locator's sighting against good frames, blurred ones too.
 
         `adjacent` holds the shapes of the frames before and after, where there are any.
@@ -60,16 +69,31 @@ class PersonFitter(Aligner):
         tuning, nearest = self.tuning, near.entries[0]
         if nearest.blurred is None:
             points = np.ascontiguousarray(nearest.views[FITTED, :, :2])
-            nearest.blurred = np.stack([self.appearance(cv2.blur(nearest.window, size), points) for size in BLURS])
+            nearest.blurred = np.stack(
+                [self.appearance(cv2.blur(nearest.window, size), points) for size in BLURS]
+            )
         expected = moved_onto(near.views[FITTED], sighting.located)
         for shape in adjacent:
-            change = moved_onto(shape, sighting.located) - moved_onto(near.views[FITTED], sighting.located)
+            change = moved_onto(shape, sighting.located) - moved_onto(
+                near.views[FITTED], sighting.located
+            )
             expected += np.float32((1 - tuning.rescue_likeness) / len(adjacent)) * change
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
             sighting, near, LOCATOR_CORRECTION, bases, expected, pull * tuning.rescue_pull,
             tuning.rescue_weight, tuning.rescue_steps, tuning.solve_blend,
         )  # fmt: skip
+
+    def rescue_still(self, first: Fit, near: Neighbours) -> Fit:
+        """Re-fit a photo with the person's good photos beside its gallery neighbours."""
+        bases = np.concatenate([near.bases, self.gallery_bases(first.sighting)])
+        return self.fit_still(
+            first.sighting, first.scatter, bases, near.views[FITTED], self.tuning.photo_pull
+        )
+
+    def is_better(self, fit: Fit, confidence: float) -> bool:
+        """A re-fit has more to go on, so it wins unless the evaluator clearly prefers the first fit."""
+        return fit.confidence >= confidence - self.tuning.rescue_tolerance
 
     def _fit(
         self,
@@ -84,14 +108,18 @@ class PersonFitter(Aligner):
         solve_blend: bool,
     ) -> Fit:
         models, tuning = self.models, self.tuning
-        doubted, visible, context = sighting.located, ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
+        doubted, visible, context = sighting.located, lcaam.ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
         if near is not None:
             located, doubted, visible, excess = _corrected(
                 sighting.located, near.views[correction], near.views[FITTED], tuning.doubt
             )
-            sighting = Sighting(sighting.placement, sighting.window, located, sighting.presence, sighting.descriptor)
+            sighting = Sighting(
+                sighting.placement, sighting.window, located, sighting.presence, sighting.descriptor
+            )
             context = (min(near.distance, UNKNOWN_DISTANCE), excess)
-        start, prior = locator_prior(doubted, models.priors["whitening"], expected, models.priors["stiffness"], pull)
+        start, prior = locator_prior(
+            doubted, models.priors["whitening"], expected, models.priors["stiffness"], pull
+        )
         points, misfit = lcaam.fit(
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
             weight, tuning.good_noise, steps, solve_blend,
@@ -104,9 +132,13 @@ class PersonFitter(Aligner):
         views = np.stack([fitted, fitted - quick.located, fitted - single.located])
         window = quick.window
         error = float(np.exp(fitted[:, 2]).mean())
-        return Entry(key_of(quick.located, window), window, views, self.appearance(window, points), error)
+        return Entry(
+            key_of(quick.located, window), window, views, self.appearance(window, points), error
+        )
 
-    def admit(self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None) -> None:
+    def admit(
+        self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None
+    ) -> None:
         """Use a confident gallery fit to audit the good set, and add it if it shows something new."""
         key, points = key_of(quick.located, quick.window), studied.points
         good.audit(key, points - quick.located[:, :2])

@@ -11,6 +11,7 @@ from tracker.geometry.shapes import LOWER, POINTS, UPPER
 from tracker.geometry.window import SIZE
 from tracker.tuning import Tuning
 
+KEY_WIDTH = 2 * POINTS + len(UPPER) + 9
 STRIKES = 2  # contradictions in a row that remove an entry; one may be the witness's fault
 LID_WEIGHT, LIP_WEIGHT, LIGHT_WEIGHT = 0.6, 0.25, 0.03  # in a key, beside pose
 # Rows of `Entry.views`, each (68, 3) of x, y and log spread.
@@ -38,7 +39,7 @@ class Neighbours(NamedTuple):
 @kernel
 def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Pose, expression, eye and mouth opening, and the fall of light, in window units."""
-    key = np.zeros(2 * POINTS + len(UPPER) + 9, np.float32)
+    key = np.zeros(KEY_WIDTH, np.float32)
     x, y = located[:, 0].mean(), located[:, 1].mean()
     size = np.sqrt(((located[:, 0] - x) ** 2 + (located[:, 1] - y) ** 2).sum()) / 0.6
     for i in range(POINTS):
@@ -55,7 +56,9 @@ def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _average(views: np.ndarray, rows: np.ndarray, distances: np.ndarray, reach: float) -> np.ndarray:
+def _average(
+    views: np.ndarray, rows: np.ndarray, distances: np.ndarray, reach: float
+) -> np.ndarray:
     """Near entries count most, and a correction fades with the distance that it is carried."""
     weights = 1 / (distances + (0.2 * reach) ** 2) ** 2
     weights /= weights.sum()
@@ -63,7 +66,11 @@ def _average(views: np.ndarray, rows: np.ndarray, distances: np.ndarray, reach: 
     for k in range(len(rows)):
         for view in range(len(result)):
             fade = 1.0 if view == FITTED else 1 / (1 + distances[k] / reach**2)
-            share, source, target = np.float32(weights[k] * fade), views[rows[k], view].ravel(), result[view].ravel()
+            share, source, target = (
+                np.float32(weights[k] * fade),
+                views[rows[k], view].ravel(),
+                result[view].ravel(),
+            )
             for i in range(len(target)):
                 target[i] += share * source[i]
     return result

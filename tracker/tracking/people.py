@@ -27,7 +27,9 @@ class Person:
         if (self.looks @ look).max() < NEW_LOOK:
             self.looks = np.vstack([self.looks, look])
         if len(self.looks) > LOOKS:  # the most redundant goes
-            self.looks = np.delete(self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0)
+            self.looks = np.delete(
+                self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0
+            )
 
 
 class People:
@@ -35,12 +37,25 @@ class People:
         self._tuning = tuning
         self.known: dict[int, Person] = {}
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
-        self._next_id = 0
+        self.count = 0
 
-    def recognise(self, looks: np.ndarray, excluded: set[int], bar: float) -> Person | None:
+    def meet(self, look: np.ndarray, present: list[Person]) -> Person:
+        """Who a face that has just appeared is, given who is in the frame already."""
+        ids = {person.id for person in present}
+        person = self._recognise(look, ids, self._tuning.same_person) or self._add(look, ids)
+        person.seen_with |= ids
+        for other in present:
+            other.seen_with.add(person.id)
+        return person
+
+    def _recognise(self, looks: np.ndarray, excluded: set[int], bar: float) -> Person | None:
         """The one person whom these looks clearly match. In doubt, nobody."""
         ranked = sorted(
-            ((person.likeness(looks), person) for person in self.known.values() if person.id not in excluded),
+            (
+                (person.likeness(looks), person)
+                for person in self.known.values()
+                if person.id not in excluded
+            ),
             key=lambda pair: -pair[0],
         )
         if not ranked or ranked[0][0] < bar:
@@ -48,11 +63,13 @@ class People:
         (best, person), margin = ranked[0], self._tuning.margin
         # A close second is no reason for doubt when it looks like the first one's split twin.
         rivals = (other for likeness, other in ranked[1:] if likeness > best - margin)
-        if any(other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals):
+        if any(
+            other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals
+        ):
             return None
         return person
 
-    def add(self, look: np.ndarray, present: set[int]) -> Person:
+    def _add(self, look: np.ndarray, present: set[int]) -> Person:
         """A new person. Past the bound, whoever has been away longest is forgotten."""
         absent = [person for person in self.known.values() if person.id not in present]
         if len(self.known) >= self._tuning.remembered_people and absent:
@@ -60,14 +77,16 @@ class People:
             del self.known[forgotten]
             for person in self.known.values():
                 person.seen_with.discard(forgotten)
-        person = Person(self._next_id, GoodSet(self._tuning), look[None])
+        person = Person(self.count, GoodSet(self._tuning), look[None])
         self.known[person.id] = person
-        self._next_id += 1
+        self.count += 1
         return person
 
     def join_if_known(self, person: Person) -> Person:
         """Merge a person with the one they clearly are, if any. The older id stays."""
-        other = self.recognise(person.looks, person.seen_with | {person.id}, self._tuning.same_person)
+        other = self._recognise(
+            person.looks, person.seen_with | {person.id}, self._tuning.same_person
+        )
         if other is None:
             return person
         kept, gone = sorted((person, other), key=lambda one: one.id)

@@ -5,8 +5,10 @@ import numpy as np
 from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
+from tracker.alignment.pose import Head
 from tracker.geometry.kernel import kernel
 from tracker.geometry.window import SIZE, placement_around
+from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import Neighbours, key_of
 from tracker.tracking.people import Person
@@ -18,7 +20,12 @@ PATIENCE = 3  # the wait between looks grows by this when a look finds the frame
 @kernel
 def _off_centre(located: np.ndarray) -> float:
     """How far the face's box is from filling the window as it should, in window units."""
-    x0, x1, y0, y1 = located[:, 0].min(), located[:, 0].max(), located[:, 1].min(), located[:, 1].max()
+    x0, x1, y0, y1 = (
+        located[:, 0].min(),
+        located[:, 0].max(),
+        located[:, 1].min(),
+        located[:, 1].max(),
+    )
     return max(abs(x0 + x1) / 2, abs(y0 + y1) / 2, abs(max(x1 - x0, y1 - y0) - 1.6))
 
 
@@ -42,7 +49,9 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 
 class Track:
-    def __init__(self, fitter: PersonFitter, person: Person, fit: Fit, single: Sighting, now: float) -> None:
+    def __init__(
+        self, fitter: PersonFitter, person: Person, fit: Fit, single: Sighting, now: float
+    ) -> None:
         self._fitter, self._tuning = fitter, fitter.tuning
         self.person, self.fit, self.born = person, fit, now
         self.placement = placement_around(fit.shape)
@@ -53,6 +62,28 @@ class Track:
         self._single: Sighting | None = single  # the locator's sighting of this frame, once made
         self._quick = fitter.models.follower.read(single.window, single.placement)
         self._learn(fit, single, None, now)
+
+    @property
+    def in_doubt(self) -> bool:
+        tuning = self._tuning
+        return (
+            self.fit.confidence < tuning.rescue_below
+            or self.fit.sighting.presence < tuning.start_presence
+        )
+
+    @property
+    def gone(self) -> bool:
+        return (self._single or self._quick).presence < self._tuning.keep_presence
+
+    def face(self, head: Head) -> Face:
+        return Face(
+            self.person.id,
+            self.fit.shape,
+            self.fit.scores,
+            self.rescued,
+            len(self.person.good),
+            head,
+        )
 
     def follow(self, frame: np.ndarray, elapsed: float) -> None:
         """The follower's sighting, fitted against the good set."""
@@ -72,7 +103,7 @@ class Track:
             fit = self._fitter.follow(self.single, None, self._spare, self._last, self._pull)
         else:
             fit = self._fitter.rescue(self.single, self._near, [self._last], self._pull)
-        if fit.confidence >= self.fit.confidence * 0.0:
+        if self._fitter.is_better(fit, self.fit.confidence):
             self._keep(fit)
             self.rescued = self._near is not None
 
@@ -82,7 +113,10 @@ class Track:
             return False
         if self._near is None or now >= self._next_study + self._tuning.audit_gap:
             return True
-        return self.fit.confidence >= self._tuning.admit_above and self._near.distance > self._tuning.novelty
+        return (
+            self.fit.confidence >= self._tuning.admit_above
+            and self._near.distance > self._tuning.novelty
+        )
 
     def study(self, now: float) -> bool:
         """Fit this frame without the good set, and admit it if that is confident."""
@@ -94,7 +128,9 @@ class Track:
     @property
     def single(self) -> Sighting:
         if self._single is None:
-            self._single = self._fitter.models.locator.read(self._quick.window, self._quick.placement)
+            self._single = self._fitter.models.locator.read(
+                self._quick.window, self._quick.placement
+            )
         return self._single
 
     @property

@@ -13,7 +13,7 @@ _SAME = np.eye(3)
 _GRID = np.stack(np.meshgrid(_AXIS, _AXIS), -1).reshape(-1, 2)
 # Smooth bumps as (x, y, width, typical shift in x, typical shift in y), in window units. The
 # first moves the middle of the face against its outline, as a turn of the head does.
-_BUMPS = np.array([
+BUMPS = np.array([
     (0, 0, 0.55, 0.07, 0.05), (0, 0.05, 0.2, 0.02, 0.02), (0, 0.8, 0.35, 0.03, 0.04),
     (-0.7, 0.4, 0.35, 0.03, 0.02), (0.7, 0.4, 0.35, 0.03, 0.02),
     (-0.35, -0.7, 0.22, 0.015, 0.025), (0.35, -0.7, 0.22, 0.015, 0.025),
@@ -22,22 +22,22 @@ _BUMPS = np.array([
 
 
 @kernel
-def _warp_terms(points: np.ndarray) -> np.ndarray:
-    terms = np.ones((len(points), 3 + len(_BUMPS)), np.float32)
+def warp_terms(points: np.ndarray) -> np.ndarray:
+    terms = np.ones((len(points), 3 + len(BUMPS)), np.float32)
     for i in range(len(points)):
         terms[i, 0], terms[i, 1] = points[i, 0], points[i, 1]
-        for j in range(len(_BUMPS)):
-            distance = (points[i, 0] - _BUMPS[j, 0]) ** 2 + (points[i, 1] - _BUMPS[j, 1]) ** 2
-            terms[i, 3 + j] = np.exp(-distance / (2 * _BUMPS[j, 2] ** 2))
+        for j in range(len(BUMPS)):
+            distance = (points[i, 0] - BUMPS[j, 0]) ** 2 + (points[i, 1] - BUMPS[j, 1]) ** 2
+            terms[i, 3 + j] = np.exp(-distance / (2 * BUMPS[j, 2] ** 2))
     return terms
 
 
 @kernel
-def _unbent(points: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+def unbent(points: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Solve p + bumps(p) · shifts = points for p."""
     result = points.copy()
     for _ in range(4):
-        terms = _warp_terms(result)
+        terms = warp_terms(result)
         result[:] = points
         for i in range(len(points)):
             for j in range(len(shifts)):
@@ -119,15 +119,22 @@ class Augmenter:
     def __init__(self, backgrounds: list[np.ndarray], rng: np.random.Generator) -> None:
         self.rng = rng
         self._backgrounds = backgrounds
-        self._terms = _warp_terms(_GRID)
+        self._terms = warp_terms(_GRID)
         self._noise = np.random.default_rng(0).standard_normal((384, 384), np.float32)
 
     def window(
-        self, face: LabelledFace, looseness: float, bend: float = 1.0, lids: float = 0.14, frame: np.ndarray = _SAME,
+        self,
+        face: LabelledFace,
+        looseness: float,
+        bend: float = 1.0,
+        lids: float = 0.14,
+        frame: np.ndarray = _SAME,
     ) -> tuple[np.ndarray, np.ndarray]:
         """A clean window and its shape. Looseness 1 is a tracked window, 3 a detected one."""
         rng = self.rng
-        picture = face.planes[rng.integers(len(face.planes))] if rng.random() < 0.5 else face.picture
+        picture = (
+            face.planes[rng.integers(len(face.planes))] if rng.random() < 0.5 else face.picture
+        )
         shape = face.shape
         if rng.random() < lids:
             amount = rng.uniform(0.88, 1) if rng.random() < 0.6 else rng.uniform(0.2, 0.9)
@@ -135,11 +142,11 @@ class Augmenter:
             amounts = (amount * (wink != 0), amount * (wink != 1))
             picture, shape = shut_eyes(picture, shape, amounts, rng.uniform(0.04, 0.1))
         placement = self.jittered(placement_around(shape) @ frame, looseness, 0.04 * bend)
-        shifts = rng.standard_normal((len(_BUMPS), 2)) * _BUMPS[:, 3:] * (bend * rng.uniform(0, 1.2))
+        shifts = rng.standard_normal((len(BUMPS), 2)) * BUMPS[:, 3:] * (bend * rng.uniform(0, 1.2))
         weights = np.concatenate([placement.T, shifts @ placement[:, :2].T]).astype(np.float32)
         source = (self._terms @ weights).reshape(SIZE, SIZE, 2)
         window = cv2.remap(picture, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        shape = _unbent(to_window(shape, placement), shifts)
+        shape = unbent(to_window(shape, placement), shifts)
         if rng.random() < 0.5:
             return cv2.flip(window, 1), mirrored(shape)
         return window, shape
@@ -148,7 +155,11 @@ class Augmenter:
         x, y, size, angle, stretch, slant = self.rng.standard_normal(6).clip(-2.5, 2.5)
         turn = np.exp(looseness * complex(0.035 * size, 0.05 * angle))
         change = [
-            [turn.real * (1 + 1.5 * shear * stretch), shear * slant - turn.imag, 0.04 * looseness * x],
+            [
+                turn.real * (1 + 1.5 * shear * stretch),
+                shear * slant - turn.imag,
+                0.04 * looseness * x,
+            ],
             [turn.imag, turn.real, 0.04 * looseness * y],
             [0, 0, 1],
         ]
@@ -178,7 +189,9 @@ class Augmenter:
         texture = self.texture(size).astype(np.float32)
         if rng.random() < 0.65:
             skin = window[size // 3 : -size // 3, size // 3 : -size // 3].mean()
-            texture = (texture - texture.mean()) * rng.uniform(0, 0.6) + skin * rng.uniform(0.7, 1.3)
+            texture = (texture - texture.mean()) * rng.uniform(0, 0.6) + skin * rng.uniform(
+                0.7, 1.3
+            )
             if rng.random() < 0.4:
                 grain = int(rng.integers(size // 12, size))
                 texture += cv2.resize(self._grain(grain), (size, size)) * rng.uniform(3, 25)
@@ -200,7 +213,9 @@ class Augmenter:
             window = motion_blur(window, rng.uniform(3, 14), angle)
         if small < 0.2:
             low = int(size * rng.uniform(0.25, 0.8))
-            window = cv2.resize(cv2.resize(window, (low, low), None, 0, 0, cv2.INTER_AREA), (size, size))
+            window = cv2.resize(
+                cv2.resize(window, (low, low), None, 0, 0, cv2.INTER_AREA), (size, size)
+            )
         values = self._lit(window)
         if dark < 0.12:
             values *= rng.uniform(0.1, 0.35)

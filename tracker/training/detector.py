@@ -56,11 +56,15 @@ def load_scenes(folder: Path) -> list[Scene]:
 
 
 class SceneSampler:
-    def __init__(self, faces: list[LabelledFace], scenes: list[Scene], augmenter: Augmenter) -> None:
+    def __init__(
+        self, faces: list[LabelledFace], scenes: list[Scene], augmenter: Augmenter
+    ) -> None:
         self._augmenter, self._scenes = augmenter, scenes
         self._portraits = [_portrait(face) for face in faces]
         self._boxed = [(scene, i) for scene in scenes for i in np.flatnonzero(scene.sizes > 11)]
-        share = np.array([min(scene.sizes[i], 50) / len(scene.sizes) ** 0.3 for scene, i in self._boxed])
+        share = np.array(
+            [min(scene.sizes[i], 50) / len(scene.sizes) ** 0.3 for scene, i in self._boxed]
+        )
         self._cumulative = np.cumsum(share) / share.sum()
 
     def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -70,7 +74,11 @@ class SceneSampler:
         canvas, kind, angle = augmenter.texture(CROP), rng.random(), rng.normal(0, 0.15)
         wanted = SMALLEST * (LARGEST / SMALLEST) ** rng.random()
         if kind < 0.1:
-            scene, centre, scale = Scene(canvas.copy(), np.empty((0, 3, 2)), np.empty(0)), np.full(2, CROP / 2), 1.0
+            scene, centre, scale = (
+                Scene(canvas.copy(), np.empty((0, 3, 2)), np.empty(0)),
+                np.full(2, CROP / 2),
+                1.0,
+            )
         elif kind < 0.45:
             scene, angle = self._portraits[rng.integers(len(self._portraits))], rng.normal(0, 0.3)
             centre, scale = scene.points[0, 0], wanted * (3 if kind < 0.13 else 1) / scene.sizes[0]
@@ -119,7 +127,9 @@ def _target(points: np.ndarray, sizes: np.ndarray, whole: bool) -> np.ndarray:
     return target
 
 
-def train_detector(sampler: SceneSampler, checkpoint: Path, steps: int, seed: int) -> DetectorNetwork:
+def train_detector(
+    sampler: SceneSampler, checkpoint: Path, steps: int, seed: int
+) -> DetectorNetwork:
     torch.manual_seed(seed)
     network = DetectorNetwork()
 

@@ -1,5 +1,7 @@
 """From a trained network to an 8-bit ONNX file."""
 
+import contextlib
+import io
 import logging
 import tempfile
 import warnings
@@ -23,10 +25,16 @@ class _Samples(quantization.CalibrationDataReader):
         return next(({INPUT: sample} for sample in self._samples), None)
 
 
-def export(network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False) -> None:
+def export(
+    network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False
+) -> None:
     """Quantise the convolutions, with ranges from `samples`. Read-out layers stay in float."""
     logging.getLogger().setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore"),
+        contextlib.redirect_stdout(io.StringIO()),  # the quantiser narrates its work
+    ):
         exact = Path(folder) / "exact.onnx"
         torch.onnx.export(
             network.cpu().eval(),
@@ -40,7 +48,9 @@ def export(network: nn.Module, samples: list[np.ndarray], path: Path, any_size: 
         quantization.quant_pre_process(exact, exact, skip_symbolic_shape=True)
         nodes = onnx.load(exact).graph.node
         rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
-        blocks = {n.output[0]: n.name for n in nodes if n.op_type == "Conv" and n.output[0] in rectified}
+        blocks = {
+            n.output[0]: n.name for n in nodes if n.op_type == "Conv" and n.output[0] in rectified
+        }
         names = [*blocks.values(), *(n.name for n in nodes if n.input and n.input[0] in blocks)]
         names += [n.name for n in nodes if n.op_type == "Concat"][:1]  # the one that joins scales
         quantization.quantize_static(

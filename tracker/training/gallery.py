@@ -52,4 +52,6 @@ def build_gallery(
     mean = descriptors.mean(0)
     projection = principal_axes(descriptors - mean, KEY_WIDTH).T
     basis = principal_axes(appearances, BASIS_SIZE)
-    return Gallery(basis, appearances @ basis.T, (descriptors - mean) @ projection, mean, projection)
+    return Gallery(
+        basis, appearances @ basis.T, (descriptors - mean) @ projection, mean, projection
+    )

@@ -67,9 +67,13 @@ def train_network(
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
             states = [optimiser.state_dict() for optimiser in optimisers]
             partial = checkpoint.with_suffix(".partial")
-            torch.save({"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial)
+            torch.save(
+                {"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial
+            )
             partial.replace(checkpoint)
             network.eval()
             with torch.no_grad():
-                tqdm.write(f"{checkpoint.stem} {step + 1}/{steps}: loss {loss.item():.3f} {report()}")
+                tqdm.write(
+                    f"{checkpoint.stem} {step + 1}/{steps}: loss {loss.item():.3f} {report()}"
+                )
     network.eval()

@@ -77,7 +77,9 @@ class LocatorNetwork(nn.Module):
         key = self.whole(coarse)
         context = self.spread_out(coarse).permute(0, 2, 3, 1).reshape(count, 6, 6, 2, -1)
         context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
-        cells = self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
+        cells = (
+            self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
+        )
         attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
         local = ((attention @ cells).transpose(0, 1) @ self.read).transpose(0, 1).float()
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits

@@ -28,6 +28,9 @@ def _middle_face(picture: np.ndarray, aligner: Aligner) -> LabelledFace | None:
     found = aligner.models.detector.detect(picture)
     if not found:
         return None
-    nearest = min(found, key=lambda detection: float(np.linalg.norm(detection.centre - middle)) / detection.size)
+    nearest = min(
+        found,
+        key=lambda detection: float(np.linalg.norm(detection.centre - middle)) / detection.size,
+    )
     sighting = aligner.settle(picture, nearest.placement, 0.0)
     return sighting and labelled_face(picture, sighting.shape)

@@ -1,0 +1,47 @@
+"""The live window and its keys."""
+
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from tracker.errors import TrackerError
+from tracker.output.drawing import draw_faces, write
+from tracker.tracking.face import Face
+
+TITLE = "facetrack"
+HELP = "m mirror   t mesh   r record   x reset   q quit"
+_ESCAPE = 27
+
+
+class Window:
+    def __init__(self, triangles: np.ndarray) -> None:
+        # With no display OpenCV aborts the process, so let another process find that out.
+        probe = [sys.executable, "-c", "import cv2; cv2.namedWindow('probe')"]
+        if subprocess.run(probe, capture_output=True, check=False).returncode:
+            raise TrackerError("no display to open a window on; use --no-window")
+        cv2.namedWindow(TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
+        self._triangles, self._mirror, self._mesh = triangles, True, False
+        self._shown_at, self._interval = 0.0, 1 / 30
+
+    def show(self, picture: np.ndarray, faces: list[Face], status: str) -> str:
+        """Draw a frame. Returns the key pressed, if any; closing the window counts as q."""
+        now = time.perf_counter()
+        self._interval += 0.1 * (now - self._shown_at - self._interval) if self._shown_at else 0
+        self._shown_at = now
+        canvas = draw_faces(picture, faces, self._mirror, self._triangles if self._mesh else None)
+        write(canvas, f"{1 / self._interval:.0f} fps   {status}", 6, 18)
+        write(canvas, HELP, 6, len(canvas) - 8, 0.45)
+        cv2.imshow(TITLE, canvas)
+        code = cv2.waitKey(1)
+        if code == _ESCAPE or cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) == 0:
+            return "q"
+        key = chr(code & 0xFF).lower() if code >= 0 else ""
+        self._mirror ^= key == "m"
+        self._mesh ^= key == "t"
+        return key
+
+    def close(self) -> None:
+        cv2.destroyAllWindows()

@@ -1,0 +1,45 @@
+"""What a user may ask of a video job."""
+
+from dataclasses import asdict, dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from tracker.alignment.models import load_models
+from tracker.alignment.pose import Camera
+from tracker.errors import TrackerError
+from tracker.tracking.base import BaseTracker
+from tracker.tracking.published import PublishedTracker
+from tracker.tracking.tracker import FaceTracker
+from tracker.video.reader import DEFAULT_RATE
+
+
+@dataclass(frozen=True)
+class Options:
+    max_faces: int | None = None
+    start: float = 0.0  # seconds
+    end: float | None = None
+    fps: float = DEFAULT_RATE  # of a folder of pictures
+    camera: Camera = field(default_factory=Camera)
+    models: str | Path | None = None
+    locator: bool = True  # False fits LC-AAM as published
+    second_pass: bool = True
+    overlay: bool = False
+    report: bool = False
+    per_person: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isfinite(self.start) and self.start >= 0):
+            raise TrackerError("start must be 0 seconds or more")
+        if self.end is not None and not (isfinite(self.end) and self.end > self.start):
+            raise TrackerError("end must be later than start")
+        if not 0.001 <= self.fps <= 10_000:
+            raise TrackerError("fps must be between 0.001 and 10000")
+
+    def tracker(self) -> BaseTracker:
+        kind = FaceTracker if self.locator else PublishedTracker
+        return kind(self.max_faces, camera=self.camera, models=self.models)
+
+    def as_record(self) -> dict[str, Any]:
+        """For the record beside a CSV: the models by their hash, wherever they are kept."""
+        return asdict(self) | {"models": load_models(self.models).digest}

@@ -1,0 +1,48 @@
+"""The frame loop without a locator: detect eyes and fit LC-AAM as published, afresh in every frame."""
+
+import numpy as np
+
+from tracker.alignment.detector import Detection, overlap
+from tracker.alignment.evaluator import confidences
+from tracker.alignment.identity import embedding
+from tracker.geometry.window import placement_around
+from tracker.tracking.base import BaseTracker
+from tracker.tracking.face import Face
+from tracker.tracking.people import Person
+
+LEAST_SCORE = 0.55  # of a detection; here no locator gives a second opinion
+
+
+class PublishedTracker(BaseTracker):
+    def reset(self) -> None:
+        super().reset()
+        self._last: list[tuple[Detection, Person]] = []
+
+    def _faces(self, frame: np.ndarray, elapsed: float, fresh: bool) -> list[Face]:
+        models, faces = self.models, []
+        last, self._last = self._last, []
+        for detection in models.detector.detect(frame):
+            if detection.score < LEAST_SCORE or len(faces) >= self.max_faces:
+                break
+            shape, features = models.published.fit(frame, detection.eyes)
+            look = embedding(models.identity, frame, placement_around(shape))
+            present = [person for _, person in self._last]
+            nearby = (
+                person for old, person in last
+                if person not in present and overlap(old.centre, old.size, detection.centre, detection.size)
+                and person.likeness(look) >= self.tuning.other_person
+            )  # fmt: skip
+            person = next(nearby, None) or self.people.meet(look, present)
+            person.last_seen = self._now
+            self._last.append((detection, person))
+            faces.append(
+                Face(
+                    person.id,
+                    shape,
+                    confidences(features, *models.published_evaluator),
+                    False,
+                    0,
+                    self.head,
+                )
+            )
+        return sorted(faces, key=lambda face: face.face_id)

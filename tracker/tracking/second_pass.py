@@ -1,0 +1,153 @@
+"""The second pass: low-score frames re-fitted against the good frames of the whole video."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from tracker.alignment.evaluator import REPORTED
+from tracker.alignment.locator import Sighting
+from tracker.geometry.shapes import POINTS
+from tracker.geometry.window import SIZE
+from tracker.tracking.base import BaseTracker
+from tracker.tracking.face import Face, FrameResult
+from tracker.tracking.good_set import KEY_WIDTH
+from tracker.tracking.spool import Spool
+from tracker.tracking.track import Track
+
+MOST_SWEEPS = 4
+NOBODY = -1  # as a face id or a row number
+_ROW = np.dtype([
+    ("frame", "i8"), ("timestamp", "f8"), ("face_id", "i4"), ("rescued", "?"), ("good_frames", "i4"),
+    ("scores", "f8", REPORTED), ("shape", "f8", (POINTS, 2)),
+], align=True)  # fmt: skip
+# All that a re-fit needs, so that neither the video nor the locator has to run again.
+_DOUBT = np.dtype([
+    ("row", "i8"), ("before", "i8"), ("placement", "f8", (2, 3)), ("window", "u1", (SIZE, SIZE)),
+    ("located", "f4", (POINTS, 3)), ("presence", "f8"), ("key", "f4", KEY_WIDTH), ("after", "i8"),
+], align=True)  # fmt: skip
+
+
+class Recording:
+    """A tracker's results, kept on disk in `folder`, which `revise` can improve with hindsight."""
+
+    def __init__(
+        self, tracker: BaseTracker, folder: Path | None = None, revisable: bool = True
+    ) -> None:
+        self._tracker, self._revisable = tracker, revisable
+        self._rows, self._doubts = Spool(_ROW, folder), Spool(_DOUBT, folder)
+        self._latest: dict[Track, int] = {}  # each track's last row
+        self._pending: dict[Track, tuple[object, ...]] = {}  # doubts that await their next row
+        self._renamed: dict[int, int] = {}
+
+    def add(self, result: FrameResult) -> None:
+        """Call after each `update`, with what it returned."""
+        first = len(self._rows)
+        for face in result.faces:
+            self._rows.append(
+                result.frame,
+                result.timestamp,
+                face.face_id,
+                face.rescued,
+                face.good_frames,
+                face._scores,
+                face.landmarks,
+            )
+        if not result.faces:
+            self._rows.append(result.frame, result.timestamp, NOBODY, False, 0, 0, 0)
+        if self._revisable:
+            self._note_doubts({track: first + i for i, track in enumerate(self._tracker.tracks)})
+
+    def revise(self) -> bool:
+        """Join ids and rescue frames. Returns whether any result changed."""
+        self._note_doubts({})
+        people = self._tracker.people
+        for person in list(people.known.values()):
+            if person.id in people.known:
+                people.join_if_known(person)
+        if people.merged:  # ids stay dense, in order of first appearance
+            kept = sorted(set(range(people.count)) - people.merged.keys())
+            dense = {face_id: number for number, face_id in enumerate(kept)}
+            self._renamed = {
+                face_id: dense[people.final_id(face_id)] for face_id in range(people.count)
+            }
+        changed = False
+        for sweep in range(MOST_SWEEPS):  # backwards first: the first pass had only the past
+            order = range(len(self._doubts))
+            outcomes = {
+                self._refit(self._doubts.read(i)[0])
+                for i in (order if sweep % 2 else reversed(order))
+            }
+            changed |= bool(outcomes - {None})
+            if True not in outcomes:
+                break
+        return changed or bool(people.merged)
+
+    def results(self) -> Iterator[FrameResult]:
+        rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
+        for (frame, timestamp), group in groupby(rows, lambda row: row[:2]):
+            faces = [
+                Face(
+                    self._renamed.get(face_id, face_id),
+                    shape,
+                    scores,
+                    rescued,
+                    good_frames,
+                    self._tracker.head,
+                )
+                for _, _, face_id, rescued, good_frames, scores, shape in group
+                if face_id != NOBODY
+            ]
+            yield FrameResult(frame, timestamp, sorted(faces, key=lambda face: face.face_id))
+
+    def close(self) -> None:
+        self._rows.close()
+        self._doubts.close()
+
+    def _note_doubts(self, rows: dict[Track, int]) -> None:
+        for track, fields in self._pending.items():
+            self._doubts.append(*fields, rows.get(track, NOBODY))
+        self._pending = {}
+        for track, row in rows.items():
+            if track.fit.confidence < self._tracker.tuning.rescue_below:
+                seen, before = track.single, self._latest.get(track, NOBODY)
+                self._pending[track] = (
+                    row,
+                    before,
+                    seen.placement,
+                    seen.window,
+                    seen.located,
+                    seen.presence,
+                    track.key,
+                )
+        self._latest = rows
+
+    def _refit(self, doubt: np.void) -> bool | None:
+        """True if the frame now passes, False if it only improved, None if it stays as it was."""
+        tracker, record = self._tracker, self._rows.read(doubt["row"])
+        confidence = record["scores"][0, 0]
+        person = tracker.people.known.get(tracker.people.final_id(int(record["face_id"][0])))
+        if person is None or confidence >= tracker.tuning.rescue_below:
+            return None
+        near = person.good.neighbours(doubt["key"])
+        if near is None:
+            return None
+        sighting = Sighting(
+            doubt["placement"],
+            doubt["window"],
+            doubt["located"],
+            float(doubt["presence"]),
+            doubt["key"],
+        )
+        adjacent = [
+            self._rows.read(row)["shape"][0]
+            for row in (doubt["before"], doubt["after"])
+            if row != NOBODY
+        ]
+        fit = tracker.fitter.rescue(sighting, near, adjacent, tracker.tuning.pull * len(adjacent))
+        if not tracker.fitter.is_better(fit, confidence):
+            return None
+        record["shape"], record["scores"], record["rescued"] = fit.shape, fit.scores, True
+        self._rows.overwrite(doubt["row"], record)
+        return fit.confidence >= tracker.tuning.rescue_below

@@ -1,0 +1,46 @@
+"""The fixed matrices of the shape prior."""
+
+import numpy as np
+
+from tracker.alignment.locator import Locator, consensus
+from tracker.alignment.prior import padded, similarity_modes
+from tracker.geometry.shapes import LOWER, POINTS, UPPER, aligned, mirrored
+from tracker.training.augment import Augmenter
+from tracker.training.faces import LabelledFace
+
+SHRINKAGE = 0.05  # of the errors' correlation towards none
+MOTION_MODES = 24
+# How far a face changes from one frame to the next:
+MOTION_SHARE = 0.25  # along the main modes of shape, as a share of their spread over all faces
+GAP_MOTION = 0.1  # lids and lips, in window units; loose, so that no blink or syllable is held back
+OTHER_MOTION = 0.004  # in any other way, in window units
+
+
+def whitening(locator: Locator, unseen: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:
+    """C⁻¹, for the covariance C of the locator's errors in units of its own spreads."""
+    errors = []
+    for face in unseen * 6:
+        window, truth = augmenter.window(face, looseness=0.7, bend=0.5)
+        seen = locator.read(augmenter.spoilt(window, 0.4), np.eye(2, 3))
+        located = consensus([seen, locator.mirrored(seen)])[0].located
+        errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
+    rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
+    covariance = rows.T @ rows / len(rows)
+    shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal())
+    return padded(np.linalg.inv(shrunk))
+
+
+def shape_covariance(shapes: np.ndarray) -> np.ndarray:
+    mean = shapes.mean(0)
+    return np.cov(np.stack([aligned(shape, mean).ravel() for shape in shapes]), rowvar=False)
+
+
+def stiffness(shapes: np.ndarray) -> np.ndarray:
+    """The precision of a face's change between frames. Rigid motion costs nothing."""
+    variances, axes = np.linalg.eigh(shape_covariance(shapes))
+    main = axes[:, -MOTION_MODES:] * np.sqrt(variances[-MOTION_MODES:]) * MOTION_SHARE
+    gaps = np.zeros((POINTS, 2, 3))
+    gaps[UPPER[:2], 1, 0] = gaps[UPPER[2:4], 1, 1] = GAP_MOTION
+    gaps[LOWER[4:], 1, 2] = gaps[56:59, 1, 2] = GAP_MOTION
+    loose = np.column_stack([main, gaps.reshape(-1, 3), 10 * similarity_modes(shapes.mean(0)).T])
+    return padded(np.linalg.inv(loose @ loose.T + OTHER_MOTION**2 * np.eye(2 * POINTS)))

@@ -1,0 +1,205 @@
+"""Making every file of a models folder, in the order that each needs the ones before."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tracker.alignment import published
+from tracker.alignment.aligner import REACH, Aligner
+from tracker.alignment.evaluator import Evaluator
+from tracker.alignment.gallery import Gallery
+from tracker.alignment.models import FORMAT, MANIFEST, Models
+from tracker.errors import TrackerError
+from tracker.geometry.mesh import mesh_of
+from tracker.geometry.shapes import eye_centres
+from tracker.geometry.window import placement_around, standardised
+from tracker.training import detector, evaluator, identity, locator, priors
+from tracker.training.augment import Augmenter
+from tracker.training.export import export
+from tracker.training.faces import (
+    LabelledFace,
+    load_backgrounds,
+    load_faces,
+    mean_shape,
+    window_shapes,
+)
+from tracker.training.gallery import build_gallery, gallery_views
+from tracker.training.head import learn_head
+from tracker.training.people import load_people
+from tracker.tuning import Tuning
+
+RANGE_SAMPLES = 300  # inputs from which 8-bit ranges are chosen
+
+
+@dataclass(frozen=True)
+class Recipe:
+    faces: Path
+    validation: Path
+    boxes: Path
+    backgrounds: Path
+    people: list[Path]
+    openings: Path | None
+    output: Path
+    checkpoints: Path
+    effort: float = 1.0  # scales every network's steps
+    seed: int = 0
+
+    def run(self, announce: Callable[[str], None]) -> None:
+        """Build what the output folder lacks. A file that is rebuilt outdates those made from it."""
+        stages: dict[str, tuple[Callable[[Path], None], set[str]]] = {
+            "locator.onnx": (self._locator, set()),
+            "follower.onnx": (self._locator, set()),
+            "detector.onnx": (self._detector, set()),
+            "identity.onnx": (self._identity, set()),
+            "head.npz": (self._head, set()),
+            "mesh.npz": (self._mesh, set()),
+            "published.npz": (self._published, {"mesh.npz"}),
+            "gallery.npz": (self._gallery, {"mesh.npz", "locator.onnx"}),
+            "priors.npz": (self._priors, {"locator.onnx"}),
+            "evaluator_published.npz": (self._published_evaluator, {"published.npz"}),
+            "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz"}),
+            "evaluator_tracked.npz": (
+                self._tracked_evaluator,
+                {"evaluator_still.npz", "follower.onnx"},
+            ),
+        }
+        self._begin()
+        for name, (build, _) in stages.items():
+            if not (self.output / name).exists():
+                announce(name)
+                for later in (later for later, (_, needs) in stages.items() if name in needs):
+                    (self.output / later).unlink(missing_ok=True)
+                partial = self.checkpoints / name
+                build(partial)
+                (self.output / name).write_bytes(partial.read_bytes())
+
+    def _begin(self) -> None:
+        """Refuse to resume from the checkpoints of a different run."""
+        self.output.mkdir(parents=True, exist_ok=True)
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
+        record = self.checkpoints / "recipe.json"
+        settings = json.dumps(asdict(self) | {"output": None, "checkpoints": None}, default=str)
+        if record.exists() and record.read_text() != settings:
+            raise TrackerError(
+                f"{self.checkpoints}: holds a run with other settings; choose another folder"
+            )
+        record.write_text(settings)
+        (self.output / MANIFEST).write_text(json.dumps({"format": FORMAT}) + "\n")
+
+    @cached_property
+    def _faces(self) -> list[LabelledFace]:
+        return load_faces(self.faces)
+
+    @cached_property
+    def _unseen(self) -> list[LabelledFace]:
+        return load_faces(self.validation)
+
+    @cached_property
+    def _backgrounds(self) -> list[np.ndarray]:
+        return load_backgrounds(self.backgrounds)
+
+    def _augmenter(self) -> Augmenter:
+        return Augmenter(self._backgrounds, np.random.default_rng(self.seed))
+
+    def _schedule(self, path: Path, steps: int) -> tuple[Path, int, int]:
+        return path.with_suffix(".pt"), max(1, round(steps * self.effort)), self.seed
+
+    def _locator(self, path: Path) -> None:
+        quick, openings = (
+            path.stem == "follower",
+            load_faces(self.openings) if self.openings else [],
+        )
+        schedule = self._schedule(path, locator.QUICK_STEPS if quick else locator.STEPS)
+        network = locator.train_locator(
+            self._faces, openings, self._unseen, self._augmenter(), *schedule, quick
+        )
+        augmenter, faces = self._augmenter(), self._faces[:: 1 + len(self._faces) // RANGE_SAMPLES]
+        export(
+            network,
+            [standardised(augmenter.spoilt(augmenter.window(face, 1)[0], 0.5)) for face in faces],
+            path,
+        )
+
+    def _detector(self, path: Path) -> None:
+        sampler = detector.SceneSampler(
+            self._faces, detector.load_scenes(self.boxes), self._augmenter()
+        )
+        network = detector.train_detector(sampler, *self._schedule(path, detector.STEPS))
+        rng = np.random.default_rng(self.seed)
+        export(network, [sampler.sample(rng)[0] for _ in range(RANGE_SAMPLES)], path, any_size=True)
+
+    def _identity(self, path: Path) -> None:
+        people = load_people(self.people, Aligner(Models(self.output), Tuning()))
+        people += [[face] for face in self._faces]
+        network = identity.train_identity(
+            people, self._augmenter(), *self._schedule(path, identity.STEPS)
+        )
+        augmenter, some = self._augmenter(), people[:: 1 + len(people) // RANGE_SAMPLES]
+        export(
+            network,
+            [standardised(identity.head_window(faces[0], augmenter)) for faces in some],
+            path,
+        )
+
+    def _head(self, path: Path) -> None:
+        _save(path, learn_head(window_shapes(self._faces), self.seed))
+
+    def _mesh(self, path: Path) -> None:
+        _save(path, mesh_of(mean_shape(self._faces))._asdict())
+
+    def _published(self, path: Path) -> None:
+        views = list(
+            gallery_views(self._faces, lambda shape: published.eye_placement(eye_centres(shape)))
+        )
+        gallery = build_gallery(views, published.hog, Models(self.output).mesh, published.REACH)
+        _save(
+            path,
+            _halved(gallery)
+            | {"shapes": np.stack([shape for _, shape in views]).astype(np.float16)},
+        )
+
+    def _gallery(self, path: Path) -> None:
+        models, views = Models(self.output), list(gallery_views(self._faces, placement_around))
+        gallery = build_gallery(
+            views, lambda w: models.locator.read(w, np.eye(2, 3)).descriptor, models.mesh, REACH
+        )
+        _save(path, _halved(gallery))
+
+    def _priors(self, path: Path) -> None:
+        whitening = priors.whitening(Models(self.output).locator, self._unseen, self._augmenter())
+        _save(
+            path,
+            {"whitening": whitening, "stiffness": priors.stiffness(window_shapes(self._faces))},
+        )
+
+    def _published_evaluator(self, path: Path) -> None:
+        examples = evaluator.published_examples(
+            Models(self.output), self._unseen, self._augmenter()
+        )
+        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+
+    def _still_evaluator(self, path: Path) -> None:
+        models = Models(self.output)
+        models.still_evaluator = Evaluator.constant(0.0)
+        examples = evaluator.still_examples(
+            Aligner(models, Tuning()), self._unseen, self._augmenter()
+        )
+        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+
+    def _tracked_evaluator(self, path: Path) -> None:
+        models = Models(self.output)
+        models.tracked_evaluator = Evaluator.constant(5.0)
+        examples = evaluator.tracked_examples(models, self._unseen, self._augmenter())
+        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+
+
+def _halved(gallery: Gallery) -> dict[str, np.ndarray]:
+    return {name: array.astype(np.float16) for name, array in asdict(gallery).items()}
+
+
+def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    np.savez(path, allow_pickle=False, **arrays)

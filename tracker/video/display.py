@@ -1,0 +1,76 @@
+"""From a decoded frame to the picture that a player shows."""
+
+import re
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from tracker.video.limits import check_size
+
+# Pixel formats whose first plane is the luma, with the bit depth where it is not 8.
+_LUMA_FIRST = re.compile(r"(?:yuv[ja]?4\d\dp|nv12|nv21|gray)(?:(\d+)le)?")
+_BOTTOM_FIELD_FIRST = (3, 5)  # FFmpeg's AV_FIELD_BB and AV_FIELD_BT
+
+
+@dataclass(frozen=True)
+class Display:
+    """Fixed by a stream's first frame; later frames of another size are scaled to it."""
+
+    size: tuple[int, int]  # width and height with square pixels, before any turn
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+    first_field: int = 0
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame, stream: av.VideoStream, name: object) -> "Display":
+        width = max(1, round(frame.width * float(stream.sample_aspect_ratio or 1)))
+        check_size(width, frame.height, name)
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = (
+            np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        )
+        turned, field = abs(b) > abs(a), stream.codec_context.field_order in _BOTTOM_FIELD_FIRST
+        return cls(
+            (width, frame.height),
+            turned,
+            (c if turned else a) < 0,
+            (b if turned else d) < 0,
+            int(field),
+        )
+
+    def grey(self, frame: av.VideoFrame) -> np.ndarray:
+        """Full-range luma. Reading the plane in place is many times faster than converting it."""
+        known = _LUMA_FIRST.fullmatch(frame.format.name)
+        if known is None:
+            return cv2.cvtColor(self.bgr(frame), cv2.COLOR_BGR2GRAY)
+        bits, plane = int(known[1] or 8), frame.planes[0]
+        rows = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(plane.height, -1)
+        luma = rows[:, : frame.width]
+        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith(
+            ("yuvj", "gray")
+        )
+        gain, black = (
+            (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
+        )
+        return self._shown(cv2.addWeighted(luma, gain, luma, 0, -black, dtype=cv2.CV_8U), frame)
+
+    def bgr(self, frame: av.VideoFrame) -> np.ndarray:
+        return self._shown(frame.to_ndarray(format="bgr24"), frame)
+
+    def _shown(self, picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+        if frame.interlaced_frame and len(picture) > 3:  # keep the field that the timestamp is of
+            kept = picture[self.first_field :: 2]
+            picture[self.first_field + 1 :: 2][: len(kept) - 1] = cv2.addWeighted(
+                kept[:-1], 0.5, kept[1:], 0.5, 0
+            )
+        if picture.shape[1::-1] != self.size:
+            picture = cv2.resize(picture, self.size)
+        if self.transpose:
+            picture = cv2.transpose(picture)
+        if self.flip_x or self.flip_y:
+            picture = cv2.flip(picture, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return picture
