@@ -13,13 +13,6 @@ from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
 REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
-# Further windows on a face seen for the first time, as (scale, turn in radians).
-_VIEWS = [
-    np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
-    for z in (
-        scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0))
-    )
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,20 +51,9 @@ class Aligner:
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
-    def settle(
-        self, picture: np.ndarray, placement: np.ndarray, presence: float
-    ) -> Sighting | None:
-        """From a rough window to a well-placed one; None if there is no face in it."""
-        sighting = self.models.locator.look(picture, placement)
-        for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
-            if sighting.presence < least:
-                return None
-            sighting = self.models.locator.look(picture, sighting.next_placement)
-        return sighting if sighting.presence >= presence else None
-
     def first_fit(self, picture: np.ndarray, sighting: Sighting) -> Fit:
         """The best fit that one picture allows, from eight views of the face."""
-        others = [self.models.locator.look(picture, sighting.placement @ view) for view in _VIEWS]
+        others = self.models.locator.other_views(picture, sighting)
         return self.study(sighting, *others)
 
     def study(self, *sightings: Sighting) -> Fit:

@@ -9,6 +9,14 @@ from tracker.alignment.network import Network
 from tracker.geometry.shapes import MIRROR
 from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
 
+# Further windows on a face seen for the first time, as (scale, turn in radians).
+_VIEWS = [
+    np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
+    for z in (
+        scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0))
+    )
+]
+
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
@@ -37,6 +45,20 @@ class Locator:
     def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
         located, presence, descriptor = self._network(standardised(window))
         return Sighting(placement, window, located[0], presence.item(), descriptor[0])
+
+    def settle(
+        self, picture: np.ndarray, placement: np.ndarray, presence: float
+    ) -> Sighting | None:
+        """From a rough window to a well-placed one; None if there is no face in it."""
+        sighting = self.look(picture, placement)
+        for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
+            if sighting.presence < least:
+                return None
+            sighting = self.look(picture, sighting.next_placement)
+        return sighting if sighting.presence >= presence else None
+
+    def other_views(self, picture: np.ndarray, sighting: Sighting) -> list[Sighting]:
+        return [self.look(picture, sighting.placement @ view) for view in _VIEWS]
 
     def mirrored(self, sighting: Sighting) -> Sighting:
         """A second opinion on a sighting, from its mirror image."""

@@ -70,7 +70,9 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
-        if single := fitter.settle(picture, detection.placement, fitter.tuning.start_presence):
+        if single := fitter.models.locator.settle(
+            picture, detection.placement, fitter.tuning.start_presence
+        ):
             fit = replace(fitter.first_fit(picture, single), bases=np.empty(0))  # they would add up
             faces.append(
                 _Candidate(

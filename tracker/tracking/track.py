@@ -1,5 +1,7 @@
 """One face, followed from frame to frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tracker.alignment.aligner import Fit
@@ -10,10 +12,11 @@ from tracker.geometry.kernel import kernel
 from tracker.geometry.window import SIZE, placement_around
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
-from tracker.tracking.good_set import Neighbours, key_of
+from tracker.tracking.good_set import GoodSet, Neighbours, key_of
 from tracker.tracking.people import Person
 
 FRAME_TIME = 1 / 30  # seconds; what `Tuning.pull` is stated for
+UNSURE_FRAMES = 6
 PATIENCE = 3  # the wait between looks grows by this when a look finds the frame unfit to keep
 
 
@@ -58,6 +61,7 @@ class Track:
         self.rescued = False
         self.jumped = False  # the picture changed abruptly, so this may be someone else
         self._spare = fit.bases
+        self._unsure = GoodSet(replace(fitter.tuning, capacity=UNSURE_FRAMES))
         self._near: Neighbours | None = None
         self._single: Sighting | None = single  # the locator's sighting of this frame, once made
         self._quick = fitter.models.follower.read(single.window, single.placement)
@@ -94,7 +98,7 @@ class Track:
         self.jumped = _correlation(before, quick.window) < self._tuning.jump_below
         self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
         self._quick, self._single, self.rescued = quick, None, False
-        self._near = self.person.good.neighbours(key_of(quick.located, quick.window))
+        self._near = self._neighbours(key_of(quick.located, quick.window))
         self._keep(self._fitter.follow(quick, self._near, self._spare, self._last, self._pull))
 
     def rescue(self) -> None:
@@ -137,6 +141,17 @@ class Track:
     def key(self) -> np.ndarray:
         return key_of(self._quick.located, self._quick.window)
 
+    def _neighbours(self, key: np.ndarray) -> Neighbours | None:
+        """From the good set. For a look that it has nothing like, such as a profile that never
+        scores well, the track's own unsure frames at least keep the fit steady.
+        """
+        near = self.person.good.neighbours(key)
+        if near is None or near.distance > self._tuning.reach:
+            unsure = self._unsure.neighbours(key)
+            if unsure and (near is None or unsure.distance < near.distance / 2):
+                return unsure
+        return near
+
     def _keep(self, fit: Fit) -> None:
         self.fit, self.placement = fit, placement_around(fit.shape)
 
@@ -144,6 +159,7 @@ class Track:
         confident = studied.confidence >= self._tuning.admit_above
         self._spare = studied.bases
         self._next_study = now + self._tuning.study_gap * (1 if confident else PATIENCE)
-        if confident:
-            self._fitter.admit(self.person.good, studied, self._quick, single, tracked)
+        self._fitter.admit(
+            self.person.good if confident else self._unsure, studied, self._quick, single, tracked
+        )
         return confident

@@ -83,7 +83,7 @@ class FaceTracker(BaseTracker):
     def _start(self, frame: np.ndarray, placement: np.ndarray) -> None:
         if self._is_tracked(placement):
             return
-        sighting = self.fitter.settle(frame, placement, self.tuning.start_presence)
+        sighting = self.models.locator.settle(frame, placement, self.tuning.start_presence)
         if sighting is None or self._is_tracked(sighting.placement):
             return
         fit = self.fitter.first_fit(frame, sighting)

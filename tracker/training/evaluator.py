@@ -53,7 +53,7 @@ def still_examples(
                 picture = spoilt_face(picture, truth, augmenter, harm)
             start = augmenter.jittered(placement_around(truth), 1.5 + harm)
             sighting = (
-                aligner.settle(picture, start, -np.inf)
+                aligner.models.locator.settle(picture, start, -np.inf)
                 if harm < 3
                 else aligner.models.locator.look(picture, start)
             )

@@ -16,6 +16,8 @@ from torch import nn
 
 from tracker.alignment.network import INPUT
 
+RANGE_SAMPLES = 300  # inputs from which the 8-bit ranges are chosen
+
 
 class _Samples(quantization.CalibrationDataReader):
     def __init__(self, samples: Iterable[np.ndarray]) -> None:

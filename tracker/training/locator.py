@@ -1,5 +1,7 @@
 """The locator's recipe."""
 
+from fractions import Fraction
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +9,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tracker.alignment.locator import Locator
+from tracker.alignment.network import load_network
 from tracker.geometry.measures import nme
 from tracker.geometry.shapes import LOWER, UPPER
 from tracker.geometry.window import cut, placement_around, standardised, to_window
 from tracker.training.augment import Augmenter
+from tracker.training.export import RANGE_SAMPLES, export
 from tracker.training.faces import LabelledFace, mean_shape, rarity
 from tracker.training.loop import tensor, train_network
 from tracker.training.networks import LocatorNetwork
+from tracker.training.unlabelled import SUREST, Found, model_labelled
 
 STEPS, QUICK_STEPS = 46_000, 14_000
+RELABEL_AT = (Fraction(14, 46), Fraction(30, 46))  # of the steps
+MODEL_LABELLED = 0.4  # share of the labelled samples from then on
 LABELLED, OPENINGS_ONLY, NO_FACE = 112, 10, 6  # samples of each kind in a batch
 
 
@@ -27,18 +35,23 @@ def train_locator(
     checkpoint: Path,
     steps: int,
     seed: int,
-    quick: bool = False,
+    found: list[Found],
+    quick: bool,
 ) -> LocatorNetwork:
-    """`openings` are model-labelled faces, trusted only for the gaps between lids and lips."""
+    """`openings` are model-labelled faces, trusted only for the gaps between lids and lips.
+
+    The full network soon learns the labelled faces by heart, so part-way it labels the `found`
+    faces itself, from several clean views, and goes on to learn those from spoilt ones.
+    """
     torch.manual_seed(seed)
     network = LocatorNetwork(mean_shape(faces), quick)
-    weights = rarity(faces)
+    pool, weights = faces, rarity(faces)
 
     def loss_of_batch(rng: np.random.Generator) -> Tensor:
         augmenter.rng = rng
         samples = [
-            augmenter.window(faces[i], looseness=3 if rng.random() < 0.2 else 1)
-            for i in rng.choice(len(faces), LABELLED, p=weights)
+            augmenter.window(pool[i], looseness=3 if rng.random() < 0.2 else 1)
+            for i in rng.choice(len(pool), LABELLED, p=weights)
         ]
         if openings:
             picks = rng.integers(len(openings), size=OPENINGS_ONLY)
@@ -53,8 +66,27 @@ def train_locator(
         seen = faces[:: max(1, len(faces) // 300)]
         return f"NME {_error(network, seen):.2f}, on validation {_error(network, validation):.2f}"
 
+    for share in () if quick else RELABEL_AT:
+        until = ceil(share * steps)
+        teacher = checkpoint.with_name(f"teacher-{until}.onnx")
+        if not teacher.exists():
+            train_network(network, loss_of_batch, steps, checkpoint, seed, report, until)
+            export_locator(network, faces, augmenter, teacher)
+        if extra := model_labelled(found, Locator(load_network(teacher)), SUREST):
+            pool = faces + extra
+            weights = np.append(
+                (1 - MODEL_LABELLED) * rarity(faces), MODEL_LABELLED * rarity(extra)
+            )
     train_network(network, loss_of_batch, steps, checkpoint, seed, report)
     return network
+
+
+def export_locator(
+    network: LocatorNetwork, faces: list[LabelledFace], augmenter: Augmenter, path: Path
+) -> None:
+    augmenter.rng = np.random.default_rng(0)
+    windows = (augmenter.window(face, 1)[0] for face in faces[:: 1 + len(faces) // RANGE_SAMPLES])
+    export(network, [standardised(augmenter.spoilt(window, 0.5)) for window in windows], path)
 
 
 def _no_face(faces: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:

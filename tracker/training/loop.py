@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+RATE = 3e-3
 CHECKPOINT_EVERY = 1000  # steps
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # Without native bfloat16 a CPU emulates it, far more slowly than it does float32.
@@ -29,10 +30,11 @@ def train_network(
     checkpoint: Path,
     seed: int,
     report: Callable[[], str] = str,
-    rate: float = 3e-3,
+    until: int | None = None,
 ) -> None:
     """Train in place. Each step seeds its own batch, so a resumed run repeats an unbroken one.
 
+    `until` stops part-way through the schedule.
     Wide matrices take Muon steps, which need about half the samples that AdamW does.
     """
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -40,8 +42,8 @@ def train_network(
     others = [p for p in network.parameters() if all(p is not q for q in wide)]
     matrices = [_as_matrix(weight.data) for weight in wide]  # views of the weights
     optimisers = [
-        torch.optim.Muon(matrices, rate, weight_decay=0.08, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
+        torch.optim.Muon(matrices, RATE, weight_decay=0.08, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, RATE, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
     ]
     first = 0
     if checkpoint.exists():
@@ -50,7 +52,9 @@ def train_network(
         network.load_state_dict(saved["network"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
-    for step in tqdm(range(first, steps), checkpoint.stem, steps, initial=first, disable=None):
+    for step in tqdm(
+        range(first, until or steps), checkpoint.stem, steps, initial=first, disable=None
+    ):
         network.train()
         network.zero_grad()
         torch.manual_seed(seed + step)
@@ -62,9 +66,9 @@ def train_network(
             assert weight.grad is not None
             matrix.grad = _as_matrix(weight.grad)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 200, 1 - step / steps)
+            optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / 200, 1 - step / steps)
             optimiser.step()
-        if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
+        if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == (until or steps):
             states = [optimiser.state_dict() for optimiser in optimisers]
             partial = checkpoint.with_suffix(".partial")
             torch.save(

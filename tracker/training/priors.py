@@ -9,10 +9,14 @@ from tracker.training.augment import Augmenter
 from tracker.training.faces import LabelledFace
 
 SHRINKAGE = 0.05  # of the errors' correlation towards none
+# The locator's error in a lid or lip gap is mostly far smaller than its variance, which a few
+# covered faces inflate. This is added to each gap's precision, so that shut stays shut.
+GAP_PRECISION = 10.0
 MOTION_MODES = 24
 # How far a face changes from one frame to the next:
 MOTION_SHARE = 0.25  # along the main modes of shape, as a share of their spread over all faces
 GAP_MOTION = 0.1  # lids and lips, in window units; loose, so that no blink or syllable is held back
+LIP_MOTION = 0.008  # each lip point on its own
 OTHER_MOTION = 0.004  # in any other way, in window units
 
 
@@ -27,7 +31,8 @@ def whitening(locator: Locator, unseen: list[LabelledFace], augmenter: Augmenter
     rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
     covariance = rows.T @ rows / len(rows)
     shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal())
-    return padded(np.linalg.inv(shrunk))
+    gaps = np.eye(2 * POINTS)[2 * UPPER + 1] - np.eye(2 * POINTS)[2 * LOWER + 1]
+    return padded(np.linalg.inv(shrunk) + GAP_PRECISION * gaps.T @ gaps)
 
 
 def shape_covariance(shapes: np.ndarray) -> np.ndarray:
@@ -39,8 +44,10 @@ def stiffness(shapes: np.ndarray) -> np.ndarray:
     """The precision of a face's change between frames. Rigid motion costs nothing."""
     variances, axes = np.linalg.eigh(shape_covariance(shapes))
     main = axes[:, -MOTION_MODES:] * np.sqrt(variances[-MOTION_MODES:]) * MOTION_SHARE
-    gaps = np.zeros((POINTS, 2, 3))
+    gaps = np.zeros((POINTS, 2, 6))
     gaps[UPPER[:2], 1, 0] = gaps[UPPER[2:4], 1, 1] = GAP_MOTION
-    gaps[LOWER[4:], 1, 2] = gaps[56:59, 1, 2] = GAP_MOTION
-    loose = np.column_stack([main, gaps.reshape(-1, 3), 10 * similarity_modes(shapes.mean(0)).T])
-    return padded(np.linalg.inv(loose @ loose.T + OTHER_MOTION**2 * np.eye(2 * POINTS)))
+    gaps[LOWER[4:], 1, 2] = gaps[56:59, 1, 3] = gaps[UPPER[4:], 1, 4] = GAP_MOTION
+    gaps[:17, 1, 5] = GAP_MOTION / 2 * np.sin(np.linspace(0, np.pi, 17)) ** 2  # the jaw drops
+    own = np.repeat([OTHER_MOTION, LIP_MOTION], [2 * 48, 2 * 20])
+    loose = np.column_stack([main, gaps.reshape(-1, 6), 10 * similarity_modes(shapes.mean(0)).T])
+    return padded(np.linalg.inv(loose @ loose.T + np.diag(own**2)))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from tracker.geometry.shapes import eye_centres
 from tracker.geometry.window import placement_around, standardised
 from tracker.training import detector, evaluator, identity, locator, priors
 from tracker.training.augment import Augmenter
-from tracker.training.export import export
+from tracker.training.export import RANGE_SAMPLES, export
 from tracker.training.faces import (
     LabelledFace,
     load_backgrounds,
@@ -29,10 +30,8 @@ from tracker.training.faces import (
 )
 from tracker.training.gallery import build_gallery, gallery_views
 from tracker.training.head import learn_head
-from tracker.training.people import load_people
+from tracker.training.unlabelled import Found, boxed_faces, model_labelled, portraits
 from tracker.tuning import Tuning
-
-RANGE_SAMPLES = 300  # inputs from which 8-bit ranges are chosen
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,9 @@ class Recipe:
     def run(self, announce: Callable[[str], None]) -> None:
         """Build what the output folder lacks. A file that is rebuilt outdates those made from it."""
         stages: dict[str, tuple[Callable[[Path], None], set[str]]] = {
+            "detector.onnx": (self._detector, set()),
             "locator.onnx": (self._locator, set()),
             "follower.onnx": (self._locator, set()),
-            "detector.onnx": (self._detector, set()),
             "identity.onnx": (self._identity, set()),
             "head.npz": (self._head, set()),
             "mesh.npz": (self._mesh, set()),
@@ -108,21 +107,26 @@ class Recipe:
     def _schedule(self, path: Path, steps: int) -> tuple[Path, int, int]:
         return path.with_suffix(".pt"), max(1, round(steps * self.effort)), self.seed
 
+    @cached_property
+    def _portraits(self) -> list[list[Found]]:
+        found = Models(self.output).detector
+        return [portraits(folder, found) for folder in self.people]
+
     def _locator(self, path: Path) -> None:
         quick, openings = (
             path.stem == "follower",
             load_faces(self.openings) if self.openings else [],
         )
+        found = (
+            []
+            if quick
+            else [*chain(*self._portraits), *boxed_faces(detector.load_scenes(self.boxes))]
+        )
         schedule = self._schedule(path, locator.QUICK_STEPS if quick else locator.STEPS)
         network = locator.train_locator(
-            self._faces, openings, self._unseen, self._augmenter(), *schedule, quick
+            self._faces, openings, self._unseen, self._augmenter(), *schedule, found, quick
         )
-        augmenter, faces = self._augmenter(), self._faces[:: 1 + len(self._faces) // RANGE_SAMPLES]
-        export(
-            network,
-            [standardised(augmenter.spoilt(augmenter.window(face, 1)[0], 0.5)) for face in faces],
-            path,
-        )
+        locator.export_locator(network, self._faces, self._augmenter(), path)
 
     def _detector(self, path: Path) -> None:
         sampler = detector.SceneSampler(
@@ -133,7 +137,8 @@ class Recipe:
         export(network, [sampler.sample(rng)[0] for _ in range(RANGE_SAMPLES)], path, any_size=True)
 
     def _identity(self, path: Path) -> None:
-        people = load_people(self.people, Aligner(Models(self.output), Tuning()))
+        follower = Models(self.output).follower
+        people = [faces for found in self._portraits if (faces := model_labelled(found, follower))]
         people += [[face] for face in self._faces]
         network = identity.train_identity(
             people, self._augmenter(), *self._schedule(path, identity.STEPS)

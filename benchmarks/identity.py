@@ -1,0 +1,156 @@
+"""Whether people keep their ids: montages of real clips, and verification on photos."""
+
+from collections import Counter, defaultdict
+
+import cv2
+import numpy as np
+
+from benchmarks import clips
+from benchmarks.ours import Ours, one_and_two_passes
+from tracker import FaceTracker
+from tracker.alignment.identity import embedding
+from tracker.geometry.window import placement_around
+from tracker.training.unlabelled import model_labelled, portraits
+
+MONTAGES, STRETCH, TILE = 40, 30, 200
+LEFT, RIGHT = np.array([150, 170]), np.array([490, 190])
+
+
+def heads(path, **settings):
+    """A clip as tiles that follow the head loosely."""
+    frames = list(clips.frames_of(path, 300))
+    shapes = clips.track(Ours(**settings), frames)
+    size, centre, tiles = (
+        2 * np.nanmedian(np.ptp(shapes, axis=1).max(1)),
+        np.nanmean(shapes[:10], (0, 1)),
+        [],
+    )
+    for frame, shape in zip(frames, shapes, strict=True):
+        centre = centre + 0.3 * np.nan_to_num(shape.mean(0) - centre)
+        square = cv2.getRectSubPix(frame, (int(size),) * 2, (centre - (0, 0.1 * size)).tolist())
+        tiles.append(
+            cv2.cvtColor(
+                cv2.resize(square, (TILE, TILE), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
+            )
+        )
+    return tiles
+
+
+def montage(people, rng):
+    """Frames, and for each who is where. Two cross, one is cut to a third, and both return by cuts."""
+
+    def stretch(who, late):
+        tiles = people[who]
+        if not late:
+            return lambda step: tiles[min(step, len(tiles) // 2)]
+        first, side = (
+            rng.integers(len(tiles) // 2, len(tiles) - STRETCH + 1),
+            int(TILE * rng.uniform(0.7, 1.3)),
+        )
+        light = rng.uniform(0.6, 1.2) * np.linspace(*rng.permutation([0.75, 1.15]), TILE)
+        gamma = rng.uniform(0.75, 1.3)
+        return lambda step: cv2.resize(
+            (255 * light * (tiles[first + step] / 255) ** gamma).clip(0, 255).astype(np.uint8),
+            (side, side),
+        )
+
+    a, b, c, a_again, b_again = (
+        stretch(0, False),
+        stretch(1, False),
+        stretch(2, False),
+        stretch(0, True),
+        stretch(1, True),
+    )
+    moves = np.clip(np.linspace(-1, 1.5, 2 * STRETCH), 0, 1)[:, None] * (RIGHT - LEFT)
+    script = [
+        [(0, "first", a(i), LEFT + move), (1, "first", b(i), RIGHT - move)]
+        for i, move in enumerate(moves)
+    ]
+    script += [[(2, "first", c(i), RIGHT)] for i in range(STRETCH)]
+    script += [[(1, "return", b_again(i), RIGHT)] for i in range(STRETCH)]
+    script += [[]] * 10 + [[(0, "return", a_again(i), LEFT)] for i in range(STRETCH)]
+    frames = []
+    for cast in script:
+        frames.append(np.full((360, 640), 90, np.uint8))
+        for _, _, tile, centre in cast:
+            x, y = (centre - len(tile) / 2).astype(int)
+            frames[-1][y : y + len(tile), x : x + len(tile)] = tile
+    return frames, script
+
+
+def judge(results, script):
+    """Wrong merges, and returns that kept their id, out of two."""
+    votes, owners = defaultdict(Counter), defaultdict(set)
+    for faces, cast in zip(results, script, strict=True):
+        for face in faces:
+            centre = face.landmarks.mean(0)
+            # Where tiles overlap, the one drawn last is the one that shows.
+            shown = [
+                (who, part)
+                for who, part, tile, at in cast
+                if np.abs(centre - at).max() < 0.4 * len(tile)
+            ]
+            if len(shown) == 1:
+                votes[shown[0]][face.face_id] += 1
+                owners[face.face_id].add(shown[0][0])
+    ids = {key: counts.most_common(1)[0][0] for key, counts in votes.items()}
+    kept = sum(ids.get((who, "first"), -1) == ids.get((who, "return")) for who in (0, 1))
+    return sum(len(people) > 1 for people in owners.values()), kept
+
+
+def cast_of(data, split, **settings):
+    groups = defaultdict(list)
+    for clip in clips.listed(data, split, "one"):
+        if int(clip["frames"]) >= 2 * STRETCH:
+            groups[clip["group"]].append(heads(clip["path"], **settings))
+    return list(groups.values())
+
+
+def montages(groups, **settings):
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(MONTAGES):
+        people = [
+            groups[i][rng.integers(len(groups[i]))]
+            for i in rng.choice(len(groups), 3, replace=False)
+        ]
+        frames, script = montage(people, rng)
+        scores.append(
+            [
+                judge(results, script)
+                for results in one_and_two_passes(FaceTracker(**settings), frames)
+            ]
+        )
+    totals = zip(("one pass", "second pass"), np.sum(scores, 0), strict=True)
+    return {
+        name: {
+            "montages": MONTAGES,
+            "wrong merges": int(merges),
+            "returns kept %": 50 * kept / MONTAGES,
+        }
+        for name, (merges, kept) in totals
+    }
+
+
+def verification(data):
+    """Over all pairs of photos of the people that training leaves out."""
+    models, labels, looks = FaceTracker().models, [], []
+    for folder in sorted((data / "lfw").iterdir())[800:]:
+        for face in model_labelled(portraits(folder, models.detector), models.locator):
+            labels.append(folder.name)
+            looks.append(embedding(models.identity, face.picture, placement_around(face.shape)))
+    pairs = np.triu_indices(len(labels), 1)
+    cosines, same = (
+        (np.array(looks) @ np.array(looks).T)[pairs],
+        (np.array(labels)[:, None] == np.array(labels))[pairs],
+    )
+    accuracy = max(
+        ((cosines[same] > bar).mean() + (cosines[~same] <= bar).mean()) / 2
+        for bar in np.arange(0, 1, 0.01)
+    )
+    accepted = (cosines[same] > np.quantile(cosines[~same], 0.999)).mean()
+    return {
+        "LFW, folders 800 and up": {
+            "balanced accuracy %": 100 * accuracy,
+            "accepted at 0.1 % false %": 100 * accepted,
+        }
+    }

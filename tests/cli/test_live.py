@@ -1,0 +1,125 @@
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas
+import pytest
+
+from tests.helpers import FACETRACK, encode, facetrack
+from tracker import TrackerError
+from tracker.cli import main
+from tracker.video.camera import CameraChoice
+from tracker.video.reader import Frame
+
+
+def test_pose_goes_to_opentrack_only_while_there_is_a_face(tmp_path, short_frames):
+    video = encode(tmp_path / "a.mp4", short_frames + [0 * short_frames[0]] * 8)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{receiver.getsockname()[1]}"
+        assert (
+            main(
+                [
+                    "live",
+                    "--camera",
+                    str(video),
+                    "--no-window",
+                    "--opentrack",
+                    address,
+                    "-o",
+                    str(tmp_path / "a.csv"),
+                ]
+            )
+            == 0
+        )
+        rows = pandas.read_csv(tmp_path / "a.csv")
+        receiver.setblocking(False)
+        for row in rows.query("success == 1").itertuples():
+            expected = [
+                row.pose_Tx / 10,
+                -row.pose_Ty / 10,
+                row.pose_Tz / 10,
+                *np.degrees([row.pose_Ry, -row.pose_Rx, row.pose_Rz]),
+            ]
+            assert struct.unpack("<6d", receiver.recv(99)) == pytest.approx(expected, abs=0.02)
+        with pytest.raises(BlockingIOError):
+            receiver.recv(99)
+    assert set(rows.success) == {0, 1}
+
+
+def test_rows_survive_an_unplugged_camera_and_are_never_replaced(
+    tmp_path, collins, monkeypatch, capsys
+):
+    def frames(self):
+        yield Frame(1, 0.0, collins)
+        raise TrackerError("unplugged")
+
+    monkeypatch.setattr(CameraChoice, "frames", frames)
+    for message in ("unplugged", "exists"):
+        assert main(["live", "--no-window", "-o", str(tmp_path / "a.csv")]) == 1
+        assert message in capsys.readouterr().err and len(pandas.read_csv(tmp_path / "a.csv")) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_no_display(clip):
+    done = facetrack(
+        "live", "--camera", clip, env={k: v for k, v in os.environ.items() if "DISPLAY" not in k}
+    )
+    assert done.returncode == 1 and "--no-window" in done.stderr
+
+
+@pytest.mark.skipif(
+    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
+)
+def test_the_window_and_its_keys(tmp_path, collins, scene):
+    from PIL import ImageGrab
+
+    video = tmp_path / "a.h264"
+    video.write_bytes(
+        encode(video, [scene((collins, 0, 40), size=(640, 360))] * 25).read_bytes() * 120
+    )
+    screen = subprocess.Popen(
+        "Xvfb -displayfd 1 -nolisten tcp -screen 0 800x600x24".split(),
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    display = f":{screen.stdout.readline().strip()}"
+    env = os.environ | {"DISPLAY": display}
+    live = subprocess.Popen([*FACETRACK, "live", "--camera", video], env=env, cwd=tmp_path)
+
+    def outline_x():
+        pixels = np.asarray(ImageGrab.grab(xdisplay=display)).astype(int)
+        columns = np.nonzero((pixels[..., 1] > 200) & (pixels[..., 1] - pixels[..., 0] > 90))[1]
+        return columns.mean() if len(columns) > 100 else np.nan
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline and live.poll() is None
+            time.sleep(0.1)
+
+    def press(key):
+        subprocess.run(["xdotool", "mousemove", "320", "200", "key", key], env=env, check=True)
+        time.sleep(0.3)
+
+    try:
+        wait_for(lambda: outline_x() > 400)  # mirrored at first
+        press("m")
+        wait_for(lambda: outline_x() < 300)
+        press("r")
+        wait_for(
+            lambda: any(path.stat().st_size > 10_000 for path in tmp_path.glob("*.partial.csv"))
+        )
+        for key in "txq":
+            press(key)
+        assert live.wait(20) == 0
+    finally:
+        live.kill()
+        screen.terminate()
+    (recording,) = tmp_path.glob("*.csv")
+    assert "partial" not in recording.name and pandas.read_csv(recording).success.all()
