@@ -87,18 +87,17 @@ def sequences(data, split, every):
     """(frames, true shapes) for every so many faces, with cover, blur and dark by turns."""
     harms = list(clips.HARMS.values())
     for index, (picture, shape) in enumerate(all_labelled(data, split)[::every]):
-        rng = np.random.default_rng(index)
-
-        def spoil(number, frame, truth, harm=harms[index % 3], rng=rng):
-            return clips.noisy(
-                harm(number, frame, truth, rng) if clips.is_spoilt(number) else frame, 2, rng
-            )
-
-        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        rng, grey = np.random.default_rng(index), cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         frames, truths = zip(
-            *animated(grey, shape, SEQUENCE_FRAMES, SEQUENCE_SIZE, spoil, rng), strict=True
+            *animated(grey, shape, SEQUENCE_FRAMES, SEQUENCE_SIZE, rng), strict=True
         )
-        yield frames, truths
+        yield (
+            [
+                clips.noisy(frame, 2, rng)
+                for frame in clips.spoilt(frames, truths, harms[index % 3])
+            ],
+            truths,
+        )
 
 
 def sequence_scores(errors):

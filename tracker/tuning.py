@@ -1,4 +1,4 @@
-"""Every number that shapes a fit or a track, with its unit and its reason.
+"""The numbers that shape a fit or a track, each with its unit and its reason.
 
 They were chosen on the validation faces and the tuning clips. The benchmark's ablation switches
 stages off through them. Distances are in window units, in which the eyes span about 1.
@@ -9,54 +9,54 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
-    # Fits against the gallery
-    gallery_neighbours: int = 12  # with the global components, as good as 20 and cheaper
+    # Fits against the gallery. These two counts together beat 20 of either kind alone.
+    gallery_neighbours: int = 8
     global_components: int = 20
     gallery_weight: float = 0.2  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
-    gallery_steps: int = 3
+    gallery_steps: int = 2  # more gain nothing
 
-    # Fits against a person's good set
+    # Fits against a person's good set.
     good_neighbours: int = 6
-    good_weight: float = 0.15  # λ; much more and a track drifts from the locator
-    good_noise: float = 0.05
-    reach: float = 0.1  # key distance at which a neighbour's correction is half trusted
-    pull: float = 1.0  # of the last frame's shape, at 30 frames a second
-    doubt: float = (
-        1.0  # how much more a point is doubted when its spread is above the person's usual
-    )
+    good_weight: float = 0.3  # λ; much more and a track drifts from the locator
+    good_noise: float = 0.15
+    reach: float = 0.15  # key distance at which a neighbour's correction is half trusted
+    pull: float = 1.0  # of the last frame's shape at 30 fps; more is steadier, but turns lag
+    doubt: float = 1.5  # widens the spreads that are above the person's usual
 
-    # The good set
+    # The good set.
     capacity: int = 40  # frames for each person
     admit_above: float = 0.9  # confidence, from evidence that owes nothing to the good set
-    novelty: float = 0.035  # key distance from every stored frame that makes one worth a look
-    study_gap: float = 0.15  # least seconds between such looks, which cost three frames each
+    novelty: float = 0.035  # key distance from every stored frame that makes one worth a study
+    study_gap: float = 0.2  # least seconds between studies, which cost three frames each
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
-    smoothing: float = 0.5  # share of the tracked fit in a stored shape; keeps entries consistent
+    smoothing: float = 0.6  # share of the tracked fit in a stored shape, so that entries agree
 
-    # Rescue
+    # Rescue.
     rescue_below: float = 0.9  # confidence
-    rescue_weight: float = 0.15  # λ
+    rescue_excess: float = 0.15  # log spread over the person's usual: a bad frame, for them
     rescue_steps: int = 3
-    rescue_pull: float = 1.0
-    rescue_likeness: float = 0.2  # share of the neighbours' shapes, beside the adjacent frames'
-    rescue_tolerance: float = 0.05  # confidence
-    photo_pull: float = (
-        0.01  # of the good photos' shapes; other days, so far weaker than a last frame's
-    )
+    rescue_likeness: float = 0.3  # share of the neighbours' shapes, beside adjacent frames'
+    rescue_tolerance: float = 0.05  # confidence that a re-fit may lose and still be kept
+    photo_pull: float = 0.01  # of good photos' shapes; weak, as they are from other days
     solve_blend: bool = True  # False holds β at 1/k in a rescue, as published
 
-    # Tracks
+    # Tracks.
     start_presence: float = 3.0  # log odds of a face needed to start a track
     keep_presence: float = 0.0  # and to keep one: a known face may be half hidden
-    recut_beyond: float = 0.22  # a face this far off its window's centre is looked at again
-    coarse_scan: float = 0.4  # seconds in which all the frame is searched for newcomers
+    unchanged_below: float = 0.22  # brightness spreads; under this the follower need not run
+    recentre_beyond: float = 0.04  # shift at which the window is cut again before it runs
+    recut_beyond: float = 0.15  # misplacement at which it runs a second time
+    coarse_scan: float = 0.4  # seconds in which the whole frame is searched for newcomers
     fine_scan: float = 1.6  # and for small ones
 
-    # People
-    remembered_people: int = 100
-    jump_below: float = 0.7  # correlation with the last frame under which identity is checked
-    same_person: float = 0.6  # likeness needed to give a returning face its old id
-    other_person: float = 0.35  # likeness under which a tracked face has become someone else
+    # People. Likeness is a cosine; different people on the tuning clips reach 0.49 at most.
+    remembered_people: int = 64
+    look_gap: float = 0.4  # least seconds between routine checks of identity
+    jump_below: float = 0.8  # correlation with the last window that forces a check
+    same_person: float = 0.58  # likeness needed to give a returning face its old id
+    same_when_unclear: float = 0.72  # the same, when either side has no confident frame
+    after_jump: float = 0.52  # likeness needed to keep an id through an abrupt change
+    other_person: float = 0.35  # under this, a smoothly tracked face has become someone else
     margin: float = 0.08  # by which the best likeness must beat the next

@@ -46,9 +46,12 @@ def test_a_face_looks_the_same_in_its_window_wherever_it_is(seed):
 @pytest.mark.parametrize("half", [30, 60, 110])
 def test_window_pixels_come_from_where_the_placement_says(half):
     ramp = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
-    cut = window.cut(ramp, np.array([[half, 0, 128.3], [0, half, 128.0]]))
+    placement = np.array([[half, 0, 128.3], [0, half, 128.0]])
+    cut = (
+        window.cut(ramp, placement) + 255.0 - window.cut(255 - ramp, placement)
+    ) / 2  # rounding cancels
     expected = 128.3 + half * ((np.arange(96) + 0.5) / 48 - 1)
-    assert abs((cut - expected).mean()) < 0.3 and np.abs(cut - expected).max() < 1.1
+    assert abs((cut - expected).mean()) < 0.15 and np.abs(cut - expected).max() < 1.1
 
 
 def test_nme_is_in_percent_of_the_outer_eye_corners():

@@ -56,8 +56,7 @@ def test_a_planted_wrong_fit_leaves_the_good_set(collins):
     wrong = tracker.fitter.entry(
         track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.single
     )
-    track.person.good.entries.clear()
-    track.person.good.add(wrong)
+    track.person.good.keep([wrong])
     errors = [nme(tracker.update(collins)[0].landmarks, truth) for _ in range(100)]
     assert max(errors) > 4  # it did harm
     assert errors[-1] < 1.5 and not any(entry is wrong for entry in track.person.good.entries)

@@ -25,7 +25,7 @@ def test_labels_follow_the_warps(collins):
         )
         < 2.5
     )
-    frames = animated(face.picture, face.shape, 10, 160, lambda _, frame, __: frame, augmenter.rng)
+    frames = animated(face.picture, face.shape, 10, 160, augmenter.rng)
     assert (
         np.mean([nme(FaceTracker().update(frame)[0].landmarks, truth) for frame, truth in frames])
         < 2

@@ -107,6 +107,7 @@ def test_interlacing(top_first, tmp_path, short_frames, check):
         stream = output.add_stream(
             "libx264", 25, {"crf": "10", "flags": "+ildct+ilme"}, width=320, height=288
         )
+        stream.codec_context.field_order = 2 if top_first else 3
         graph = av.filter.Graph()
         source = graph.add_buffer(width=320, height=288, format="bgr24", time_base=Fraction(1, 25))
         graph.link_nodes(

@@ -23,7 +23,8 @@ class Fit:
     features: np.ndarray  # what the evaluator saw
     scores: np.ndarray  # confidence in the face, then in each part
     bases: np.ndarray  # the appearances it was fitted with, nearest first
-    scatter: float  # how far its evidence disagreed, in window units
+    scatter: float  # how far its views disagreed, or how far off its nearest good frame is
+    excess: float  # of the locator's log spread over this person's usual
 
     @property
     def confidence(self) -> float:
@@ -41,7 +42,7 @@ def scored(
     features = describe_fit(sighting.located, points, misfit, sighting.presence, *context)
     shape = to_picture(points, sighting.placement)
     return Fit(
-        sighting, points, shape, features, confidences(features, *evaluator), bases, context[0]
+        sighting, points, shape, features, confidences(features, *evaluator), bases, *context
     )
 
 

@@ -22,6 +22,14 @@ def nme(shape: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def mean_distance(first: np.ndarray, second: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += np.sqrt((first[i, 0] - second[i, 0]) ** 2 + (first[i, 1] - second[i, 1]) ** 2)
+    return total / len(first)
+
+
+@kernel
 def _gap(shape: np.ndarray, first: int, last: int, one: int, other: int) -> float:
     """The mean gap of some facing points, square to the line from `one` to `other`, over its length."""
     x, y = shape[other, 0] - shape[one, 0], shape[other, 1] - shape[one, 1]

@@ -19,7 +19,10 @@ def read_pts(path: Path) -> np.ndarray:
         raise TrackerError(f"{path}: {error}; write points as '12.5 40.25'") from None
     if values.size != 2 * POINTS or not np.isfinite(values).all():
         raise TrackerError(f"{path}: expected {2 * POINTS} finite numbers, found {values.size}")
-    return values.reshape(POINTS, 2) - 1
+    shape = values.reshape(POINTS, 2) - 1
+    if (shape[36] == shape[45]).all():
+        raise TrackerError(f"{path}: the outer eye corners coincide, so this is no face")
+    return shape
 
 
 def write_pts(path: Path, shape: np.ndarray) -> None:

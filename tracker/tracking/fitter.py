@@ -8,6 +8,7 @@ from tracker.alignment.aligner import REACH, Aligner, Fit, scored
 from tracker.alignment.locator import Sighting
 from tracker.alignment.prior import locator_prior, moved_onto
 from tracker.geometry.kernel import kernel
+from tracker.geometry.measures import mean_distance
 from tracker.geometry.shapes import POINTS
 from tracker.tracking.good_set import (
     FITTED,
@@ -55,9 +56,7 @@ class PersonFitter(Aligner):
         bases = spare[: self.tuning.good_neighbours] if near is None else near.bases
         if len(bases) < self.tuning.good_neighbours:
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
-        return self._fit(
-            sighting, near, FOLLOWER_CORRECTION, bases, last, pull, self.tuning.good_weight, 1, True
-        )
+        return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
 
     def rescue(
         self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float
@@ -80,8 +79,8 @@ class PersonFitter(Aligner):
             expected += np.float32((1 - tuning.rescue_likeness) / len(adjacent)) * change
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
-            sighting, near, LOCATOR_CORRECTION, bases, expected, pull * tuning.rescue_pull,
-            tuning.rescue_weight, tuning.rescue_steps, tuning.solve_blend,
+            sighting, near, LOCATOR_CORRECTION, bases, expected, pull,
+            tuning.rescue_steps, tuning.solve_blend,
         )  # fmt: skip
 
     def rescue_still(self, first: Fit, near: Neighbours) -> Fit:
@@ -103,7 +102,6 @@ class PersonFitter(Aligner):
         bases: np.ndarray,
         expected: np.ndarray,
         pull: float,
-        weight: float,
         steps: int,
         solve_blend: bool,
     ) -> Fit:
@@ -122,7 +120,7 @@ class PersonFitter(Aligner):
         )
         points, misfit = lcaam.fit(
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
-            weight, tuning.good_noise, steps, solve_blend,
+            tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
         return scored(sighting, points, misfit, bases, models.tracked_evaluator, context)
 
@@ -139,14 +137,15 @@ class PersonFitter(Aligner):
     def admit(
         self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None
     ) -> None:
-        """Use a confident gallery fit to audit the good set, and add it if it shows something new."""
-        key, points = key_of(quick.located, quick.window), studied.points
-        good.audit(key, points - quick.located[:, :2])
-        near = good.neighbours(key)
-        if near is not None and near.distance < self.tuning.novelty:
-            return
-        if near is not None and tracked is not None:
-            change = tracked.points - points
-            if np.linalg.norm(change, axis=1).mean() < self.tuning.disagreement:
-                points = points + np.float32(self.tuning.smoothing) * change
+        """Use a gallery fit to audit the set, and add it if it shows something new."""
+        points, near = studied.points, good.neighbours(key_of(quick.located, quick.window))
+        if near is not None:
+            good.audit(near, points - quick.located[:, :2])
+            if near.distance < self.tuning.novelty and not near.entries[0].strikes:
+                return
+            if (
+                tracked is not None
+                and mean_distance(tracked.points, points) < self.tuning.disagreement
+            ):
+                points = points + np.float32(self.tuning.smoothing) * (tracked.points - points)
         good.add(self.entry(studied, points, quick, single))

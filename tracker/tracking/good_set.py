@@ -7,12 +7,14 @@ import numpy as np
 
 from tracker.alignment.index import NeighbourIndex
 from tracker.geometry.kernel import kernel
+from tracker.geometry.measures import mean_distance
 from tracker.geometry.shapes import LOWER, POINTS, UPPER
 from tracker.geometry.window import SIZE
 from tracker.tuning import Tuning
 
 KEY_WIDTH = 2 * POINTS + len(UPPER) + 9
 STRIKES = 2  # contradictions in a row that remove an entry; one may be the witness's fault
+ROOM = 0.1  # share of a full set that is cleared at once, since removal rebuilds the index
 LID_WEIGHT, LIP_WEIGHT, LIGHT_WEIGHT = 0.6, 0.25, 0.03  # in a key, beside pose
 # Rows of `Entry.views`, each (68, 3) of x, y and log spread.
 FITTED, FOLLOWER_CORRECTION, LOCATOR_CORRECTION = range(3)
@@ -33,6 +35,7 @@ class Neighbours(NamedTuple):
     entries: list[Entry]  # nearest first
     views: np.ndarray  # their views, averaged by nearness
     bases: np.ndarray
+    distances: np.ndarray  # squared
     distance: float  # to the nearest
 
 
@@ -56,14 +59,25 @@ def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _average(
-    views: np.ndarray, rows: np.ndarray, distances: np.ndarray, reach: float
-) -> np.ndarray:
-    """Near entries count most, and a correction fades with the distance that it is carried."""
+def _gather(
+    views: np.ndarray,
+    appearances: np.ndarray,
+    rows: np.ndarray,
+    distances: np.ndarray,
+    reach: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows' mean views, and their appearances.
+
+    Near entries count most, and a correction fades with the distance that it is carried.
+    """
     weights = 1 / (distances + (0.2 * reach) ** 2) ** 2
     weights /= weights.sum()
     result = np.zeros(views.shape[1:], np.float32)
+    bases = np.empty((len(rows), *appearances.shape[1:]), np.float32)
     for k in range(len(rows)):
+        appearance, basis = appearances[rows[k]].ravel(), bases[k].ravel()
+        for i in range(len(basis)):
+            basis[i] = appearance[i]
         for view in range(len(result)):
             fade = 1.0 if view == FITTED else 1 / (1 + distances[k] / reach**2)
             share, source, target = (
@@ -73,55 +87,88 @@ def _average(
             )
             for i in range(len(target)):
                 target[i] += share * source[i]
-    return result
+    return result, bases
+
+
+class _Lookup:
+    """Entries laid out for the frame loop."""
+
+    def __init__(self, entries: list[Entry], capacity: int) -> None:
+        self.index = NeighbourIndex(np.stack([entry.key for entry in entries]), capacity)
+        self.views = np.empty((capacity, *entries[0].views.shape), np.float32)
+        self.appearances = np.empty((capacity, *entries[0].appearance.shape), np.float32)
+        for row, entry in enumerate(entries):
+            self.put(row, entry)
+
+    def put(self, row: int, entry: Entry) -> None:
+        self.views[row], self.appearances[row] = entry.views, entry.appearance
 
 
 class GoodSet:
     def __init__(self, tuning: Tuning) -> None:
         self._tuning = tuning
         self.entries: list[Entry] = []
+        self._lookup: _Lookup | None = None
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def neighbours(self, key: np.ndarray) -> Neighbours | None:
-        if not self.entries:
+        entries, tuning = self.entries, self._tuning
+        if not entries:
             return None
-        rows, distances = self._index.nearest(key, self._tuning.good_neighbours)
-        views = _average(self._views, rows, distances, self._tuning.reach)
-        entries = [self.entries[row] for row in rows.tolist()]
-        return Neighbours(entries, views, self._appearances.take(rows, 0), distances.item(0) ** 0.5)
+        lookup = self._lookup = self._lookup or _Lookup(entries, tuning.capacity)
+        rows, distances = lookup.index.nearest(key, tuning.good_neighbours)
+        views, bases = _gather(lookup.views, lookup.appearances, rows, distances, tuning.reach)
+        return Neighbours(
+            [entries[row] for row in rows.tolist()],
+            views,
+            bases,
+            distances,
+            distances.item(0) ** 0.5,
+        )
 
-    def add(self, *entries: Entry) -> None:
-        """When full, the worse of the two most alike entries goes, so rare looks stay."""
-        self.entries += entries
-        while len(self.entries) > self._tuning.capacity:
-            keys = np.stack([entry.key for entry in self.entries])
-            products = keys @ keys.T
-            apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
-            np.fill_diagonal(apart, np.inf)
-            pair = np.unravel_index(apart.argmin(), apart.shape)
-            del self.entries[max(pair, key=lambda i: self.entries[i].error)]
-        self._reindex()
+    def add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        if len(self.entries) > self._tuning.capacity:
+            self._thin_out(int(self._tuning.capacity * (1 - ROOM) + 0.5))
+        elif self._lookup:
+            self._lookup.index.append(entry.key[None])
+            self._lookup.put(len(self.entries) - 1, entry)
 
-    def audit(self, key: np.ndarray, correction: np.ndarray) -> None:
-        """Hold similar entries against an independent, confident fit of a new frame.
+    def audit(self, near: Neighbours, correction: np.ndarray) -> None:
+        """Hold a frame's neighbours against an independent, confident fit of it.
 
         The follower errs alike on like frames, so an entry that corrects it very differently from
         the new fit is wrong, however well it explains the frames that are fitted to it.
         """
-        near = self.neighbours(key)
-        for entry in near.entries if near else ():
-            if np.linalg.norm(entry.key - key) < 2 * self._tuning.novelty:
-                apart = np.linalg.norm(entry.views[FOLLOWER_CORRECTION, :, :2] - correction, axis=1)
-                entry.strikes = entry.strikes + 1 if apart.mean() > self._tuning.disagreement else 0
-        if any(entry.strikes >= STRIKES for entry in self.entries):
-            self.entries = [entry for entry in self.entries if entry.strikes < STRIKES]
-            self._reindex()
+        for entry, squared in zip(near.entries, near.distances.tolist(), strict=True):
+            if squared < (2 * self._tuning.novelty) ** 2:
+                apart = mean_distance(entry.views[FOLLOWER_CORRECTION], correction)
+                entry.strikes = entry.strikes + 1 if apart > self._tuning.disagreement else 0
+        if any(entry.strikes >= STRIKES for entry in near.entries):
+            self.keep([entry for entry in self.entries if entry.strikes < STRIKES])
 
-    def _reindex(self) -> None:
+    def keep(self, entries: list[Entry]) -> None:
         """A set this small is indexed afresh, which spares hnswlib's traps round deletion."""
-        if self.entries:
-            self._index = NeighbourIndex(np.stack([entry.key for entry in self.entries]), links=4)
-            self._views = np.stack([entry.views for entry in self.entries])
-            self._appearances = np.stack([entry.appearance for entry in self.entries])
+        self.entries = entries
+        self.rest()
+
+    def rest(self) -> None:
+        """Free the index until it is next needed: hnswlib takes 3 MB for even the smallest."""
+        self._lookup = None
+
+    def _thin_out(self, size: int) -> None:
+        """The worse of the two most alike entries goes, again and again, so rare looks stay."""
+        keys = np.stack([entry.key for entry in self.entries])
+        products = np.einsum("ik,jk->ij", keys, keys)
+        apart, kept = (
+            products.diagonal() + products.diagonal()[:, None] - 2 * products,
+            dict(enumerate(self.entries)),
+        )
+        np.fill_diagonal(apart, np.inf)
+        while len(kept) > size:
+            worse = max(divmod(int(apart.argmin()), len(apart)), key=lambda i: kept[i].error)
+            apart[worse] = apart[:, worse] = np.inf
+            del kept[worse]
+        self.keep(list(kept.values()))

@@ -39,16 +39,16 @@ class People:
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
         self.count = 0
 
-    def meet(self, look: np.ndarray, present: list[Person]) -> Person:
+    def meet(self, look: np.ndarray, present: list[Person], clear: bool = True) -> Person:
         """Who a face that has just appeared is, given who is in the frame already."""
         ids = {person.id for person in present}
-        person = self._recognise(look, ids, self._tuning.same_person) or self._add(look, ids)
+        person = self._recognise(look, ids, clear) or self._add(look, ids)
         person.seen_with |= ids
         for other in present:
             other.seen_with.add(person.id)
         return person
 
-    def _recognise(self, looks: np.ndarray, excluded: set[int], bar: float) -> Person | None:
+    def _recognise(self, looks: np.ndarray, excluded: set[int], clear: bool) -> Person | None:
         """The one person whom these looks clearly match. In doubt, nobody."""
         ranked = sorted(
             (
@@ -58,9 +58,13 @@ class People:
             ),
             key=lambda pair: -pair[0],
         )
-        if not ranked or ranked[0][0] < bar:
+        if not ranked:
             return None
         (best, person), margin = ranked[0], self._tuning.margin
+        # Any two dark, tiny or half-hidden faces look somewhat alike.
+        bar = self._tuning.same_person if clear and person.good else self._tuning.same_when_unclear
+        if best < bar:
+            return None
         # A close second is no reason for doubt when it looks like the first one's split twin.
         rivals = (other for likeness, other in ranked[1:] if likeness > best - margin)
         if any(
@@ -84,13 +88,12 @@ class People:
 
     def join_if_known(self, person: Person) -> Person:
         """Merge a person with the one they clearly are, if any. The older id stays."""
-        other = self._recognise(
-            person.looks, person.seen_with | {person.id}, self._tuning.same_person
-        )
+        other = self._recognise(person.looks, person.seen_with | {person.id}, bool(person.good))
         if other is None:
             return person
         kept, gone = sorted((person, other), key=lambda one: one.id)
-        kept.good.add(*gone.good.entries)
+        for entry in gone.good.entries:
+            kept.good.add(entry)
         for look in gone.looks:
             kept.add_look(look)
         kept.seen_with |= gone.seen_with

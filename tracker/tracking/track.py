@@ -9,7 +9,8 @@ from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.pose import Head
 from tracker.geometry.kernel import kernel
-from tracker.geometry.window import SIZE, placement_around
+from tracker.geometry.window import cut, placement_around, to_picture
+from tracker.tracking.change import cells_of, compare
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
@@ -32,39 +33,30 @@ def _off_centre(located: np.ndarray) -> float:
     return max(abs(x0 + x1) / 2, abs(y0 + y1) / 2, abs(max(x1 - x0, y1 - y0) - 1.6))
 
 
-@kernel
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Of two windows' coarse edges, which a change of light or a small shift leaves alone."""
-    cell = 6
-    cells = np.zeros((2, SIZE // cell, SIZE // cell), np.float32)
-    for y in range(0, SIZE, 2):
-        for x in range(0, SIZE, 2):
-            cells[0, y // cell, x // cell] += first[y, x]
-            cells[1, y // cell, x // cell] += second[y, x]
-    both = one = other = 1e-6
-    for y in range(1, SIZE // cell):
-        for x in range(1, SIZE // cell):
-            for up, left in ((1, 0), (0, 1)):
-                a = cells[0, y, x] - cells[0, y - up, x - left]
-                b = cells[1, y, x] - cells[1, y - up, x - left]
-                both, one, other = both + a * b, one + a * a, other + b * b
-    return both / np.sqrt(one * other)
-
-
 class Track:
     def __init__(
-        self, fitter: PersonFitter, person: Person, fit: Fit, single: Sighting, now: float
+        self,
+        fitter: PersonFitter,
+        person: Person,
+        fit: Fit,
+        single: Sighting,
+        look: np.ndarray,
+        now: float,
     ) -> None:
         self._fitter, self._tuning = fitter, fitter.tuning
         self.person, self.fit, self.born = person, fit, now
         self.placement = placement_around(fit.shape)
+        self.looked_at, self._recent = now, look
         self.rescued = False
         self.jumped = False  # the picture changed abruptly, so this may be someone else
         self._spare = fit.bases
-        self._unsure = GoodSet(replace(fitter.tuning, capacity=UNSURE_FRAMES))
+        self._unsure = GoodSet(
+            replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity))
+        )
         self._near: Neighbours | None = None
         self._single: Sighting | None = single  # the locator's sighting of this frame, once made
-        self._quick = fitter.models.follower.read(single.window, single.placement)
+        self._quick = self._ran_on = fitter.models.follower.read(single.window, single.placement)
+        self._cells, self._points_then = cells_of(single.window), fit.points
         self._learn(fit, single, None, now)
 
     @property
@@ -72,7 +64,8 @@ class Track:
         tuning = self._tuning
         return (
             self.fit.confidence < tuning.rescue_below
-            or self.fit.sighting.presence < tuning.start_presence
+            or self.fit.excess > tuning.rescue_excess
+            or self._quick.presence < tuning.start_presence
         )
 
     @property
@@ -91,14 +84,10 @@ class Track:
 
     def follow(self, frame: np.ndarray, elapsed: float) -> None:
         """The follower's sighting, fitted against the good set."""
-        follower, before = self._fitter.models.follower, self._quick.window
-        quick = follower.look(frame, self.placement)
-        if _off_centre(quick.located) > self._tuning.recut_beyond:
-            quick = follower.look(frame, quick.next_placement)
-        self.jumped = _correlation(before, quick.window) < self._tuning.jump_below
+        self._quick = quick = self._sight(frame)
         self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
-        self._quick, self._single, self.rescued = quick, None, False
-        self._near = self._neighbours(key_of(quick.located, quick.window))
+        self._single, self.rescued = None, False
+        self._near = self._neighbours(self.key)
         self._keep(self._fitter.follow(quick, self._near, self._spare, self._last, self._pull))
 
     def rescue(self) -> None:
@@ -126,6 +115,12 @@ class Track:
         """Fit this frame without the good set, and admit it if that is confident."""
         return self._learn(self._fitter.study(self.single), self.single, self.fit, now)
 
+    def is_same_person(self, look: np.ndarray, now: float) -> bool:
+        """The track's last look counts too, which carries a face through poses that its person lacks."""
+        likeness = max(self.person.likeness(look), float(self._recent @ look))
+        self.looked_at, self._recent = now, look
+        return likeness >= (self._tuning.after_jump if self.jumped else self._tuning.other_person)
+
     def look(self, frame: np.ndarray) -> np.ndarray:
         return embedding(self._fitter.models.identity, frame, self.placement)
 
@@ -141,6 +136,28 @@ class Track:
     def key(self) -> np.ndarray:
         return key_of(self._quick.located, self._quick.window)
 
+    def _sight(self, frame: np.ndarray) -> Sighting:
+        """Run the follower, unless the face has only slid a little since it last ran."""
+        tuning, follower, old = self._tuning, self._fitter.models.follower, self._ran_on
+        placement = self.placement
+        cells = cells_of(window := cut(frame, placement))
+        likeness, dx, dy, change = compare(self._cells, cells)
+        if change < tuning.unchanged_below:
+            self.jumped = False
+            located = old.located + np.array((dx, dy, 0), np.float32)
+            return Sighting(placement, window, located, old.presence, old.descriptor)
+        if max(abs(dx), abs(dy)) > tuning.recentre_beyond and likeness > 0.3:
+            # A network answers a little differently for each position in its window.
+            placement = placement_around(to_picture(self._points_then + (dx, dy), placement))
+            window, cells = cut(frame, placement), None
+        quick = follower.read(window, placement)
+        if _off_centre(quick.located) > tuning.recut_beyond:
+            quick, cells = follower.look(frame, quick.next_placement), None
+        if cells is None:
+            likeness = compare(self._cells, cells := cells_of(quick.window))[0]
+        self._ran_on, self._cells, self.jumped = quick, cells, likeness < tuning.jump_below
+        return quick
+
     def _neighbours(self, key: np.ndarray) -> Neighbours | None:
         """From the good set. For a look that it has nothing like, such as a profile that never
         scores well, the track's own unsure frames at least keep the fit steady.
@@ -154,6 +171,8 @@ class Track:
 
     def _keep(self, fit: Fit) -> None:
         self.fit, self.placement = fit, placement_around(fit.shape)
+        if self._quick is self._ran_on:
+            self._points_then = fit.points
 
     def _learn(self, studied: Fit, single: Sighting, tracked: Fit | None, now: float) -> bool:
         confident = studied.confidence >= self._tuning.admit_above

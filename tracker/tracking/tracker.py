@@ -10,7 +10,7 @@ from tracker.tracking.face import Face
 from tracker.tracking.search import Search
 from tracker.tracking.track import Track
 
-DOUBT_TIME = 3.0  # seconds for which a new id may still turn out to be someone known
+DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
 
 
@@ -41,13 +41,12 @@ class FaceTracker(BaseTracker):
     def _remember(self, track: Track, frame: np.ndarray) -> bool:
         """Check who this is and learn from the frame, when either is due. False: someone else."""
         track.person.last_seen = self._now
-        studying = track.wants_study(self._now)
-        if not (studying or track.jumped):
-            return True
-        look = track.look(frame)
-        if track.person.likeness(look) < self.tuning.other_person:
-            return False
-        if studying and track.study(self._now):
+        studying, look = track.wants_study(self._now), None
+        if track.jumped or (studying and self._now >= track.looked_at + self.tuning.look_gap):
+            look = track.look(frame)
+            if not track.is_same_person(look, self._now):
+                return False
+        if studying and track.study(self._now) and look is not None:
             track.person.add_look(look)
             if self._now - track.born < DOUBT_TIME:
                 track.person = self.people.join_if_known(track.person)
@@ -70,6 +69,7 @@ class FaceTracker(BaseTracker):
             self._lost_at = self._now
             self.tracks = [track for track in self.tracks if track not in ended]
         for track in ended:
+            track.person.good.rest()
             self._start(frame, track.fit.sighting.placement)
 
     def _find_newcomers(self, frame: np.ndarray, elapsed: float, fresh: bool) -> None:
@@ -88,9 +88,11 @@ class FaceTracker(BaseTracker):
             return
         fit = self.fitter.first_fit(frame, sighting)
         look = embedding(self.models.identity, frame, sighting.placement)
-        person = self.people.meet(look, [track.person for track in self.tracks])
+        person = self.people.meet(
+            look, [track.person for track in self.tracks], fit.confidence >= self.tuning.admit_above
+        )
         person.last_seen = self._now
-        self.tracks.append(Track(self.fitter, person, fit, sighting, self._now))
+        self.tracks.append(Track(self.fitter, person, fit, sighting, look, self._now))
 
     def _is_tracked(self, placement: np.ndarray) -> bool:
         return any(_same_place(placement, track.placement) for track in self.tracks)

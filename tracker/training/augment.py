@@ -9,6 +9,7 @@ from tracker.geometry.window import SIZE, placement_around, to_window
 from tracker.training.faces import LabelledFace
 
 _AXIS = ((np.arange(SIZE) + 0.5) * 2 / SIZE - 1).astype(np.float32)
+COVER_CHANCE = 0.3
 _SAME = np.eye(3)
 _GRID = np.stack(np.meshgrid(_AXIS, _AXIS), -1).reshape(-1, 2)
 # Smooth bumps as (x, y, width, typical shift in x, typical shift in y), in window units. The
@@ -198,11 +199,11 @@ class Augmenter:
         alpha = cv2.blur(mask, (3, 3)) * np.float32(1 / 255)
         return cv2.convertScaleAbs(window + alpha * (texture.clip(0) - window))
 
-    def spoilt(self, window: np.ndarray, chance: float = 1.0) -> np.ndarray:
+    def spoilt(self, window: np.ndarray, chance: float = 1.0, may_cover: bool = True) -> np.ndarray:
         """As a poor camera would see it. `chance` scales how often each harm is done."""
         rng, size = self.rng, len(window)
         cover, edge, blur, small, dark, noisy, packed = rng.random(7) / chance
-        if cover < 0.3:
+        if cover < COVER_CHANCE and may_cover:
             window = self.covered(window)
         if edge < 0.04:  # the face is partly outside the frame
             window = window.copy()

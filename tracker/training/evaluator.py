@@ -1,7 +1,6 @@
 """Training the evaluators, on faces that no network or gallery has seen."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -20,10 +19,10 @@ from tracker.alignment.evaluator import (
 )
 from tracker.alignment.models import Models
 from tracker.geometry.measures import USABLE_NME, point_errors
-from tracker.geometry.shapes import eye_centres
+from tracker.geometry.shapes import POINTS, eye_centres
 from tracker.geometry.window import SIZE, placement_around
 from tracker.tracking.tracker import FaceTracker
-from tracker.training.augment import Augmenter
+from tracker.training.augment import COVER_CHANCE, Augmenter
 from tracker.training.faces import LabelledFace
 from tracker.training.sequences import animated
 from tracker.tuning import Tuning
@@ -36,26 +35,27 @@ SOFTNESS = 0.45  # in log error; soft labels teach the order among good fits as 
 ROUNDS, RATE = 150, 0.1
 FRAMES, FRAME_SIZE = 48, 160
 
-Example = tuple[np.ndarray, np.ndarray]  # features, and each point's error
+HIDDEN = 0.45  # share of a part's points under cover from which it counts as not seen
+UNCOVERED = np.zeros(POINTS, bool)
+
+Example = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # features; each point's error; whether it is covered
 
 
 def still_examples(
     aligner: Aligner, faces: list[LabelledFace], augmenter: Augmenter
 ) -> Iterator[Example]:
     """Each face as it is, then bent, spoilt and started from ever worse windows."""
+    locator = aligner.models.locator
     for face in faces:
         for harm in (0, 0, 0, 0.5, 0.5, 1, 1, 2, 2, 3):
-            picture, truth = face.picture, face.shape
-            if harm:
-                picture, truth = next(
-                    animated(picture, truth, 60, FRAME_SIZE, lambda _, f, __: f, augmenter.rng)
-                )
-                picture = spoilt_face(picture, truth, augmenter, harm)
+            picture, truth, covered = _harmed(face, augmenter, harm)
             start = augmenter.jittered(placement_around(truth), 1.5 + harm)
             sighting = (
-                aligner.models.locator.settle(picture, start, -np.inf)
+                locator.settle(picture, start, -np.inf)
                 if harm < 3
-                else aligner.models.locator.look(picture, start)
+                else locator.look(picture, start)
             )
             assert sighting is not None
             fit = (
@@ -63,7 +63,7 @@ def still_examples(
                 if augmenter.rng.random() < 0.5
                 else aligner.study(sighting)
             )
-            yield fit.features, point_errors(fit.shape, truth)
+            yield fit.features, point_errors(fit.shape, truth), covered
 
 
 def published_examples(
@@ -71,20 +71,12 @@ def published_examples(
 ) -> Iterator[Example]:
     """Fits without a locator, from eyes that are off by 3 to 12 % of their distance."""
     for face in faces:
-        eyes = eye_centres(face.shape)
-        for noise in (0.03, 0.03, 0.06, 0.12):
-            start = eyes + augmenter.rng.normal(
-                0, noise * np.linalg.norm(eyes[0] - eyes[1]), (2, 2)
-            )
-            picture = (
-                face.picture
-                if noise < 0.05
-                else augmenter.spoilt(
-                    face.picture[: min(face.picture.shape), : min(face.picture.shape)], 0.5
-                )
-            )
-            shape, features = models.published.fit(picture, start)
-            yield features, point_errors(shape, face.shape)
+        for noise, harm in ((0.03, 0), (0.03, 0), (0.06, 1), (0.12, 0.5)):
+            picture, truth, covered = _harmed(face, augmenter, harm)
+            eyes = eye_centres(truth)
+            eyes += augmenter.rng.normal(0, noise * np.linalg.norm(eyes[0] - eyes[1]), (2, 2))
+            shape, features = models.published.fit(picture, eyes)
+            yield features, point_errors(shape, truth), covered
 
 
 def tracked_examples(
@@ -92,42 +84,61 @@ def tracked_examples(
 ) -> Iterator[Example]:
     """Followed and rescued fits, from the real frame loop on animated stills with spoilt stretches."""
     rng = augmenter.rng
-    for face in faces:
-        seeds, harm = rng.integers(2**32, size=FRAMES), rng.uniform(1, 3)
+    for index, face in enumerate(faces * 2):
+        # Rescue as it really happens, or on every frame, so that both kinds of fit are well seen.
+        tuning = Tuning(
+            rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0
+        )
+        tracker, harm, seed = (
+            FaceTracker(1, models=models, tuning=tuning),
+            rng.uniform(0.7, 2.5),
+            rng.integers(2**32),
+        )
+        for number, (frame, truth) in enumerate(
+            animated(face.picture, face.shape, FRAMES, FRAME_SIZE, rng)
+        ):
+            covered = UNCOVERED
+            if number % 16 >= 10:  # the same harm for six frames
+                augmenter.rng = np.random.default_rng((seed, number // 16))
+                frame, covered = _spoilt_face(frame, truth, augmenter, harm)
+            followed = list(tracker.tracks)
+            tracker.update((frame + rng.normal(0, 2, frame.shape)).clip(0, 255).astype(np.uint8))
+            for track in (track for track in followed if track in tracker.tracks):
+                yield track.fit.features, point_errors(track.fit.shape, truth), covered
 
-        def spoil(number: int, frame: np.ndarray, truth: np.ndarray) -> np.ndarray:
-            if number % 16 >= 10:  # the same harm for three frames at a time
-                augmenter.rng = np.random.default_rng(seeds[number // 3])  # noqa: B023
-                frame = spoilt_face(frame, truth, augmenter, harm)  # noqa: B023
-            return (frame + rng.normal(0, 2, frame.shape)).clip(0, 255).astype(np.uint8)
 
-        for rescue_below in (0.0, 2.0):  # never and always
-            tuning = replace(Tuning(), rescue_below=rescue_below, other_person=-1.0)
-            tracker = FaceTracker(1, models=models, tuning=tuning)
-            for frame, truth in animated(face.picture, face.shape, FRAMES, FRAME_SIZE, spoil, rng):
-                followed = list(tracker.tracks)
-                tracker.update(frame)
-                for track in followed:
-                    yield track.fit.features, point_errors(track.fit.shape, truth)
-    augmenter.rng = rng
+def _harmed(
+    face: LabelledFace, augmenter: Augmenter, harm: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if not harm:
+        return face.picture, face.shape, UNCOVERED
+    picture, truth = next(animated(face.picture, face.shape, 60, FRAME_SIZE, augmenter.rng))
+    picture, covered = _spoilt_face(picture, truth, augmenter, harm)
+    return picture, truth, covered
 
 
-def spoilt_face(
+def _spoilt_face(
     frame: np.ndarray, truth: np.ndarray, augmenter: Augmenter, harm: float
-) -> np.ndarray:
-    """Harm sized for the face, in a square a little larger than its window."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frame with harm done in a square a little larger than the window, and the points covered."""
     reach = int(0.62 * SIZE)
     left, top = (truth.mean(0).astype(int) - reach).clip(0, len(frame) - 2 * reach)
-    square, frame = np.s_[top : top + 2 * reach, left : left + 2 * reach], frame.copy()
-    spoilt = augmenter.spoilt(frame[square], harm)
-    frame[:] = frame * min(1.0, spoilt.mean() / (frame[square].mean() + 1))
-    frame[square] = spoilt
-    return frame
+    square, spoilt = np.s_[top : top + 2 * reach, left : left + 2 * reach], frame.copy()
+    if augmenter.rng.random() < COVER_CHANCE * harm:
+        spoilt[square] = augmenter.covered(frame[square])
+    x, y = truth.round().astype(int).clip(0, len(frame) - 1).T
+    covered = (spoilt != frame)[y, x]
+    inner = augmenter.spoilt(spoilt[square], harm, may_cover=False)
+    spoilt[:] = frame * min(1.0, inner.mean() / (frame[square].mean() + 1))
+    spoilt[square] = inner
+    return spoilt, covered
 
 
 def train_evaluator(examples: list[Example]) -> Evaluator:
-    features = np.stack([row for row, _ in examples])
-    errors = np.stack([row for _, row in examples]) @ AVERAGING.T
+    features, errors, covered = map(np.stack, zip(*examples, strict=True))
+    errors = errors @ AVERAGING.T
+    # A hidden part may be guessed well, but nobody should take that guess for a measurement.
+    errors[:, 1:][(covered @ AVERAGING.T)[:, 1:] > HIDDEN] = 100
     knots = np.quantile(features, QUANTILES, axis=0).T + 1e-9 * np.arange(len(QUANTILES))
     rises = ((features[..., None] - knots[:, :-1]) / np.diff(knots)).clip(0, 1).astype(np.float32)
     ramps = np.zeros((FEATURES, len(QUANTILES) - 1, len(REGIONS)))

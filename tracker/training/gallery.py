@@ -14,7 +14,7 @@ from tracker.geometry.window import cut, to_window
 from tracker.training.augment import shut_eyes
 from tracker.training.faces import LabelledFace
 
-BASIS_SIZE = 160  # enough for edges and shading; far too few to show who a face is
+BASIS_SIZE = 96  # enough for edges and shading; far too few to show who a face is
 KEY_WIDTH = 40
 SHUT_EVERY = 6  # one face in this many is also stored with its eyes shut
 

@@ -81,7 +81,11 @@ class LocatorNetwork(nn.Module):
             self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
         )
         attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
-        local = ((attention @ cells).transpose(0, 1) @ self.read).transpose(0, 1).float()
+        local = (
+            ((attention @ cells)[:, :, None] * self.read.transpose(1, 2).contiguous())
+            .sum(3)
+            .float()
+        )
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
             local = 0.4 * local + attention @ self.grid - self.rest
         mixed = self.mix(torch.cat([local.flatten(1), key.float()], 1))

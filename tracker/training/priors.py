@@ -11,7 +11,7 @@ from tracker.training.faces import LabelledFace
 SHRINKAGE = 0.05  # of the errors' correlation towards none
 # The locator's error in a lid or lip gap is mostly far smaller than its variance, which a few
 # covered faces inflate. This is added to each gap's precision, so that shut stays shut.
-GAP_PRECISION = 10.0
+GAP_PRECISION = 40.0
 MOTION_MODES = 24
 # How far a face changes from one frame to the next:
 MOTION_SHARE = 0.25  # along the main modes of shape, as a share of their spread over all faces

@@ -1,6 +1,6 @@
 """Clips with known landmarks, made by moving and bending a labelled still."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -10,8 +10,6 @@ from tracker.geometry.window import placement_around, to_window
 from tracker.training.augment import BUMPS, shut_eyes, unbent, warp_terms
 
 VIEW = 1.6  # a frame shows this many window units either side of its centre
-# Takes a frame's number, the frame and its true shape; gives the frame as the camera saw it.
-Spoil = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 
 def animated(
@@ -19,7 +17,6 @@ def animated(
     shape: np.ndarray,
     count: int,
     size: int,
-    spoil: Spoil,
     rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Grey frames of `size` pixels with their true shapes: the head sways, the face works, the eyes blink."""
@@ -46,4 +43,4 @@ def animated(
             frame, sway, (size, size), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
         )
         truth = points @ sway[:, :2].T + sway[:, 2]
-        yield spoil(number, frame, truth), truth
+        yield frame, truth

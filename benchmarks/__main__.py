@@ -1,0 +1,88 @@
+"""Print the measures for this tracker, MediaPipe and dlib side by side, as Markdown."""
+
+import argparse
+from pathlib import Path
+
+import cv2
+
+from benchmarks import ablation, accuracy, commands, identity, pose, speed, steadiness
+from benchmarks.ours import Ours
+from benchmarks.peers import Peer
+
+
+def show(title, table):
+    columns = list(dict.fromkeys(column for row in table.values() for column in row))
+    print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for name, row in table.items():
+        values = (row.get(column, "") for column in columns)
+        cells = (
+            value
+            if isinstance(value, int | str)
+            else f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 10 else 1}f}"
+            for value in values
+        )
+        print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+
+
+def main():
+    sections = (
+        "stills",
+        "tracking",
+        "steadiness",
+        "clips",
+        "identity",
+        "pose",
+        "ablation",
+        "speed",
+        "commands",
+    )
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--split", choices=("test", "tune"), default="test")
+    parser.add_argument(
+        "--peers",
+        nargs="*",
+        choices=("mediapipe", "refined", "dlib"),
+        default=["mediapipe", "dlib"],
+    )
+    parser.add_argument("--every", type=int, default=3, help="animate every so many stills")
+    parser.add_argument("--hour", action="store_true", help="also time an hour of 1080p")
+    chosen = parser.parse_args()
+    cv2.setNumThreads(1)
+    data, split, peers = (
+        chosen.data,
+        chosen.split,
+        [Peer(name, chosen.data) for name in chosen.peers],
+    )
+    runners = [Ours(), *peers]
+    if "stills" in chosen.only:
+        show("NME, cold start", accuracy.cold_start(data, split, runners))
+    if "tracking" in chosen.only:
+        titles = ("NME while tracking", "Confidence", "Stills by confidence")
+        for title, table in zip(
+            titles, accuracy.while_tracking(data, split, peers, chosen.every), strict=True
+        ):
+            show(title, table)
+    if "steadiness" in chosen.only:
+        show("Steadiness, NME", steadiness.steadiness(data, split, runners, Peer("refined", data)))
+    if "clips" in chosen.only:
+        show("Whole clips", steadiness.whole_clips(data, split, runners, Peer("refined", data)))
+    if "identity" in chosen.only:
+        show("Identity", identity.montages(identity.cast_of(data, split)))
+        show("Verification", identity.verification(data))
+    if "pose" in chosen.only:
+        show("Pose against OpenFace", pose.against_openface(data))
+    if "ablation" in chosen.only:
+        show("Without a locator", ablation.without_locator(data, split))
+        show("Cold start", ablation.cold_start(data, split))
+        show("While tracking, NME", ablation.tracking(data, split, chosen.every))
+        show("Spoilt photos, against their clean fit", ablation.photo_sets(data, split))
+    if "speed" in chosen.only:
+        show("Per frame", speed.per_frame(data, split, "dlib" in chosen.peers))
+    if "commands" in chosen.only:
+        show("Commands", commands.commands(data, chosen.hour))
+
+
+if __name__ == "__main__":
+    main()

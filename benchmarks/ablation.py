@@ -1,0 +1,140 @@
+"""What each stage is worth: the error with the stages added one by one."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks import accuracy, clips
+from benchmarks.ours import one_and_two_passes
+from tracker import FaceTracker, align_photos
+from tracker.alignment import published
+from tracker.alignment.models import load_models
+from tracker.geometry.measures import nme
+from tracker.geometry.shapes import eye_centres
+from tracker.pipelines.evaluation import Evaluation, evaluate
+from tracker.tracking.published import PublishedTracker
+from tracker.training.faces import load_faces
+from tracker.training.gallery import build_gallery, gallery_views
+from tracker.training.unlabelled import portraits
+from tracker.tuning import Tuning
+
+EYE_NOISE = 0.04  # of the distance between the eye centres
+NO_RESCUE = {"rescue_below": 0.0, "rescue_excess": np.inf}
+
+
+def summary(errors):
+    result = Evaluation(np.array(errors), None)
+    return {"NME": result.nme, "found %": 100 * result.found, "failure %": 100 * result.failure}
+
+
+def grey_levels(window):
+    small = (
+        cv2.resize(window[14:91, 10:87], (24, 24), interpolation=cv2.INTER_AREA)
+        .astype(np.float32)
+        .ravel()
+    )
+    return (small - small.mean()) / (small.std() + 1)
+
+
+def without_locator(data, split):
+    faces, hog, rng = (
+        accuracy.all_labelled(data, split),
+        load_models().published,
+        np.random.default_rng(0),
+    )
+    eyes = [eye_centres(shape) for _, shape in faces]
+    starts = [
+        pair + rng.normal(0, EYE_NOISE * np.linalg.norm(pair[0] - pair[1]), (2, 2)) for pair in eyes
+    ]
+    views = list(
+        gallery_views(
+            load_faces(data / "300w/train"),
+            lambda shape: published.eye_placement(eye_centres(shape)),
+        )
+    )
+    by_grey = replace(
+        hog,
+        gallery=build_gallery(views, grey_levels, hog.mesh, published.REACH),
+        describe=grey_levels,
+    )
+    aligners = {"global AAM": replace(hog, neighbours=0)}
+    for name, aligner in (("HOG", hog), ("grey", by_grey)):
+        aligners |= {
+            f"LC-AAM, {name}, K = {k}": replace(aligner, neighbours=k) for k in (10, 20, 50, 100)
+        }
+    table = {
+        name: summary(
+            [
+                nme(aligner.fit(picture, start)[0], truth)
+                for (picture, truth), start in zip(faces, starts, strict=True)
+            ]
+        )
+        for name, aligner in aligners.items()
+    }
+    return table | {
+        "LC-AAM, HOG, K = 20, from detected eyes": summary(
+            evaluate(PublishedTracker(), faces).errors
+        )
+    }
+
+
+def cold_start(data, split):
+    stages = {
+        "locator alone": Tuning(gallery_weight=0.0),
+        "+ global PCA basis": Tuning(gallery_neighbours=0),
+        "+ gallery neighbours": Tuning(),
+    }
+    faces = accuracy.all_labelled(data, split)
+    return {
+        name: summary(evaluate(FaceTracker(tuning=tuning), faces).errors)
+        for name, tuning in stages.items()
+    }
+
+
+def tracking(data, split, every):
+    stages = {
+        "follower alone": Tuning(capacity=0, good_weight=0.0, pull=0.0, **NO_RESCUE),
+        "+ gallery and last frame": Tuning(capacity=0, **NO_RESCUE),
+        "+ good set": Tuning(**NO_RESCUE),
+        "+ rescue, β = 1/k": Tuning(solve_blend=False),
+        "+ rescue": Tuning(),
+    }
+    errors = {name: [] for name in (*stages, "+ second pass")}
+    for frames, truths in accuracy.sequences(data, split, every):
+        for name, tuning in stages.items():
+            first, second = one_and_two_passes(FaceTracker(tuning=tuning), frames)
+            errors[name].append([error for error, _ in accuracy.judged(first, truths)])
+        errors["+ second pass"].append([error for error, _ in accuracy.judged(second, truths)])
+    return {name: accuracy.sequence_scores(rows) for name, rows in errors.items()}
+
+
+def photo_sets(data, split):
+    """Every third photo of a person is spoilt, and its fit compared with that of the clean photo."""
+    models, rng, errors = load_models(), np.random.default_rng(0), {"each alone": [], "jointly": []}
+    folders = sorted((data / "lfw").iterdir())
+    with tempfile.TemporaryDirectory() as scratch:
+        for folder in folders[800:] if split == "test" else folders[700:800]:
+            paths, truths = [], {}
+            for number, (picture, placement) in enumerate(portraits(folder, models.detector)):
+                sighting = models.locator.settle(picture, placement, 0)
+                if number % 3 == 0 and sighting:
+                    truths[number] = FaceTracker().fitter.first_fit(picture, sighting).shape
+                    harm = list(clips.HARMS.values())[rng.integers(3)]
+                    picture = harm(
+                        clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5,
+                        picture,
+                        truths[number],
+                        rng,
+                    )
+                paths.append(Path(scratch, f"{number}.png"))
+                cv2.imwrite(paths[-1], picture)
+            for name, tuning in (("each alone", Tuning(admit_above=2.0)), ("jointly", Tuning())):
+                photos = align_photos(paths, tuning=tuning)
+                errors[name] += [
+                    np.inf if photos[i].error else nme(photos[i].landmarks, truth)
+                    for i, truth in truths.items()
+                ]
+    return {name: summary(values) for name, values in errors.items()}

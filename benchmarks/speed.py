@@ -1,0 +1,88 @@
+"""Time per frame on one pinned core, beside MediaPipe in the same run."""
+
+import os
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from benchmarks import clips
+from benchmarks.ours import Ours
+from benchmarks.peers import Peer
+
+WARM_UP = 10  # frames of each clip that are left out
+SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+
+
+@contextmanager
+def one_core():
+    """Peers started inside inherit it."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(before)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def times(runner, frames, faces):
+    runner.start(faces)
+    return np.array([runner.step(frame)[0] for frame in frames])
+
+
+def compared(sources, peer, faces, peer_faces):
+    """`sources` each give a clip's frames anew, so both sides get every frame fresh from a decoder."""
+    ours, theirs = [], []
+    for source in sources:
+        ours.append(times(Ours(), source(), faces))
+        theirs.append(times(peer, source(), peer_faces))
+    mean, peer_mean = (
+        np.concatenate([clip[WARM_UP:] for clip in side]).mean() for side in (ours, theirs)
+    )
+    worst = np.percentile(np.concatenate([clip[1:] for clip in ours]), 99)
+    return {
+        "ours ms": 1e3 * mean,
+        "peer ms": 1e3 * peer_mean,
+        "times faster": peer_mean / mean,
+        "our p99 / peer mean": worst / peer_mean,
+    }
+
+
+def per_frame(data, split, with_dlib):
+    paths = [clip["path"] for clip in clips.listed(data, split, "one")]
+    longest = sorted(clips.listed(data, split, "one"), key=lambda clip: -int(clip["frames"]))
+    four = [clip["path"] for clip in longest[:4]]
+
+    def resized(path, size):
+        for frame in clips.frames_of(path, 350):
+            scale = min(size[0] / frame.shape[1], size[1] / frame.shape[0])
+            frame = cv2.resize(frame, None, None, scale, scale)
+            yield cv2.copyMakeBorder(
+                frame, 0, size[1] - frame.shape[0], 0, size[0] - frame.shape[1], cv2.BORDER_CONSTANT
+            )
+
+    def mosaic():
+        for tiles in zip(*(resized(path, (480, 360)) for path in four), strict=False):
+            yield np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+
+    whole = [lambda path=path: clips.frames_of(path) for path in paths]
+    with one_core():
+        peer = Peer("mediapipe", data)
+        times(Ours(), clips.frames_of(paths[0], 100), None)  # load the kernels
+        table = {
+            "max_faces=1": compared(whole, peer, 1, 1),
+            "searching for newcomers": compared(whole, peer, None, 1),
+        }
+        for name, size in SIZES.items():
+            table[f"max_faces=1, {name}"] = compared(
+                [lambda path=path, size=size: resized(path, size) for path in four], peer, 1, 1
+            )
+        table["four faces"] = compared([mosaic], peer, 4, 4)
+        empty = [
+            lambda clip=clip: clips.frames_of(clip["path"])
+            for clip in clips.listed(data, "test", "none")
+        ]
+        table["no face"] = compared(empty, peer, None, 1)
+        if with_dlib:
+            table["beside dlib's predictor alone"] = compared(whole[-2:], Peer("dlib", data), 1, 1)
+    return table
