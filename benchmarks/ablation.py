@@ -10,14 +10,13 @@ import numpy as np
 from benchmarks import accuracy, clips
 from benchmarks.ours import one_and_two_passes
 from tracker import FaceTracker, align_photos
-from tracker.alignment import published
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.geometry.shapes import eye_centres
 from tracker.pipelines.evaluation import Evaluation, evaluate
 from tracker.tracking.published import PublishedTracker
 from tracker.training.faces import load_faces
-from tracker.training.gallery import build_gallery, gallery_views
+from tracker.training.gallery import build_published
 from tracker.training.unlabelled import portraits
 from tracker.tuning import Tuning
 
@@ -49,17 +48,7 @@ def without_locator(data, split):
     starts = [
         pair + rng.normal(0, EYE_NOISE * np.linalg.norm(pair[0] - pair[1]), (2, 2)) for pair in eyes
     ]
-    views = list(
-        gallery_views(
-            load_faces(data / "300w/train"),
-            lambda shape: published.eye_placement(eye_centres(shape)),
-        )
-    )
-    by_grey = replace(
-        hog,
-        gallery=build_gallery(views, grey_levels, hog.mesh, published.REACH),
-        describe=grey_levels,
-    )
+    by_grey = build_published(load_faces(data / "300w/train"), hog.mesh, grey_levels)
     aligners = {"global AAM": replace(hog, neighbours=0)}
     for name, aligner in (("HOG", hog), ("grey", by_grey)):
         aligners |= {

@@ -15,7 +15,13 @@ from tracker.training.sequences import animated
 from tracker.video.pictures import labelled_pictures
 
 FOLDERS = {"test": ("common", "challenging"), "tune": ("validation",)}
-SEQUENCE_FRAMES, SEQUENCE_SIZE = 84, 256  # one spoilt stretch, with clean frames either side
+SEQUENCE_FRAMES, SEQUENCE_SIZE = 84, 256
+# Two spoilt stretches: one at the very start, which only hindsight can mend, and one later.
+SPOILT_START, SPOILT_LATER = (
+    np.arange(SEQUENCE_FRAMES) < clips.SPOILT,
+    clips.is_spoilt(np.arange(SEQUENCE_FRAMES)),
+)
+SPOILT = SPOILT_START | SPOILT_LATER
 BINS = (0, 0.5, 0.8, 0.9, 0.97, 1.001)
 
 
@@ -94,24 +100,21 @@ def sequences(data, split, every):
         yield (
             [
                 clips.noisy(frame, 2, rng)
-                for frame in clips.spoilt(frames, truths, harms[index % 3])
+                for frame in clips.spoilt(frames, truths, harms[index % 3], SPOILT.__getitem__)
             ],
             truths,
         )
 
 
 def sequence_scores(errors):
-    """From (sequences, frames) errors. A lost frame is a failure; first frames are cold starts, and left out."""
-    harmed = clips.is_spoilt(np.arange(SEQUENCE_FRAMES))[1:]
-    clean, spoilt = (
-        Evaluation(np.asarray(errors)[:, 1:][:, chosen].ravel(), None)
-        for chosen in (~harmed, harmed)
-    )
-    return {
-        "clean": clean.nme,
-        "spoilt": spoilt.nme,
-        "clean failure %": 100 * clean.failure,
-        "spoilt failure %": 100 * spoilt.failure,
+    """From (sequences, frames) errors. A lost frame is a failure."""
+    stretches = {"clean": ~SPOILT, "spoilt later": SPOILT_LATER, "spoilt start": SPOILT_START}
+    scores = {
+        name: Evaluation(np.asarray(errors)[:, chosen].ravel(), None)
+        for name, chosen in stretches.items()
+    }
+    return {name: score.nme for name, score in scores.items()} | {
+        f"{name}: failure %": 100 * scores[name].failure for name in list(scores)[:2]
     }
 
 
@@ -142,11 +145,10 @@ def while_tracking(data, split, peers, every, **settings):
     first, second = np.array(ours).transpose(1, 3, 0, 2)
     errors = {"ours": first[0], "ours, second pass": second[0]} | errors
     stills = evaluate(FaceTracker(**settings), all_labelled(data, split))
-    harmed = clips.is_spoilt(np.arange(SEQUENCE_FRAMES))
     quality = {
         "stills": confidence_scores(stills.errors, stills.confidences),
-        "tracked frames": confidence_scores(*second[..., ~harmed].reshape(2, -1)),
-        "spoilt frames": confidence_scores(*second[..., harmed].reshape(2, -1)),
+        "tracked frames": confidence_scores(*second[..., ~SPOILT].reshape(2, -1)),
+        "spoilt frames": confidence_scores(*second[..., SPOILT].reshape(2, -1)),
     }
     return (
         {name: sequence_scores(rows) for name, rows in errors.items()},

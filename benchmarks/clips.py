@@ -63,7 +63,7 @@ def cover(number, frame, shape, rng):
     )
     x, y = shape[29].astype(int).clip(3, np.array(mask.shape[::-1]) - 4)
     skin = np.full_like(frame, np.median(frame[y - 3 : y + 4, x - 3 : x + 4], (0, 1)))
-    grain = np.random.default_rng(stretch).standard_normal((64, 64), np.float32)
+    grain = np.random.default_rng(abs(stretch)).standard_normal((64, 64), np.float32)
     matrix = np.column_stack([np.eye(2) * size / 16, centre - 2 * size])
     texture = cv2.warpAffine(grain, matrix, mask.shape[::-1])
     skin = cv2.addWeighted(
@@ -83,10 +83,10 @@ def dark(number, frame, shape, rng):
 HARMS = {"cover": cover, "blur": blur, "dark": dark}
 
 
-def spoilt(frames, shapes, harm):
+def spoilt(frames, shapes, harm, when=is_spoilt):
     rng = np.random.default_rng(0)
     return [
-        harm(number, frame, shape, rng) if is_spoilt(number) and np.isfinite(shape).all() else frame
+        harm(number, frame, shape, rng) if when(number) and np.isfinite(shape).all() else frame
         for number, (frame, shape) in enumerate(zip(frames, shapes, strict=True))
     ]
 

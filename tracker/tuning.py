@@ -10,9 +10,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # Fits against the gallery. These two counts together beat 20 of either kind alone.
-    gallery_neighbours: int = 8
-    global_components: int = 20
-    gallery_weight: float = 0.2  # λ
+    gallery_neighbours: int = 10
+    global_components: int = 14
+    gallery_weight: float = 0.25  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
     gallery_steps: int = 2  # more gain nothing
 
@@ -20,8 +20,11 @@ class Tuning:
     good_neighbours: int = 6
     good_weight: float = 0.3  # λ; much more and a track drifts from the locator
     good_noise: float = 0.15
-    reach: float = 0.15  # key distance at which a neighbour's correction is half trusted
-    pull: float = 1.0  # of the last frame's shape at 30 fps; more is steadier, but turns lag
+    reach: float = 0.1  # key distance at which a neighbour's correction is half trusted
+    pull: float = 1.5  # of the last frame's shape at 30 fps; more is steadier, but turns lag
+    give: float = 0.012  # change of shape at which that pull halves
+    hold: float = 10.0  # how much later it gives way when the locator is unusually unsure
+    usual_spread: float = 0.022  # the locator's on a clear face
     doubt: float = 1.5  # widens the spreads that are above the person's usual
 
     # The good set.
@@ -31,14 +34,14 @@ class Tuning:
     study_gap: float = 0.2  # least seconds between studies, which cost three frames each
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
-    smoothing: float = 0.6  # share of the tracked fit in a stored shape, so that entries agree
+    smoothing: float = 0.35  # share of the tracked fit in a stored shape, so that entries agree
 
     # Rescue.
     rescue_below: float = 0.9  # confidence
-    rescue_excess: float = 0.15  # log spread over the person's usual: a bad frame, for them
+    rescue_excess: float = 0.08  # log spread over the person's usual: a bad frame, for them
     rescue_steps: int = 3
     rescue_likeness: float = 0.3  # share of the neighbours' shapes, beside adjacent frames'
-    rescue_tolerance: float = 0.05  # confidence that a re-fit may lose and still be kept
+    rescue_tolerance: float = 0.2  # confidence that a re-fit may lose and still be kept
     photo_pull: float = 0.01  # of good photos' shapes; weak, as they are from other days
     solve_blend: bool = True  # False holds β at 1/k in a rescue, as published
 
@@ -46,7 +49,7 @@ class Tuning:
     start_presence: float = 3.0  # log odds of a face needed to start a track
     keep_presence: float = 0.0  # and to keep one: a known face may be half hidden
     unchanged_below: float = 0.22  # brightness spreads; under this the follower need not run
-    recentre_beyond: float = 0.04  # shift at which the window is cut again before it runs
+    recentre_beyond: float = 0.03  # shift at which the window is cut again before it runs
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
     coarse_scan: float = 0.4  # seconds in which the whole frame is searched for newcomers
     fine_scan: float = 1.6  # and for small ones

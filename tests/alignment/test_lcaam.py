@@ -76,7 +76,7 @@ def test_the_last_frame_never_holds_back_rigid_motion(face):
     shape, priors = face[1], load_models().priors
     located = np.column_stack([shape, np.full(68, -3.5, np.float32)])
     start, prior = locator_prior(
-        located, priors["whitening"], shape * 1.2 + 0.3, priors["stiffness"], 1.0
+        located, priors["whitening"], shape * 1.2 + 0.3, priors["stiffness"], 1.0, 1.0
     )
     np.testing.assert_allclose(start + lcaam.solve_in_place(prior).reshape(68, 2), shape, atol=1e-4)
 

@@ -66,7 +66,10 @@ class Aligner:
 
     def gallery_bases(self, sighting: Sighting) -> np.ndarray:
         gallery, tuning = self.models.gallery, self.tuning
-        rows = gallery.nearest(sighting.descriptor, tuning.gallery_neighbours)
+        rows = gallery.nearest(
+            self.appearance(sighting.window, sighting.located[:, :2].copy()),
+            tuning.gallery_neighbours,
+        )
         return np.concatenate(
             [gallery.appearances(rows), gallery.components(tuning.global_components)]
         )
@@ -81,7 +84,12 @@ class Aligner:
     ) -> Fit:
         models, tuning = self.models, self.tuning
         start, prior = locator_prior(
-            sighting.located, models.priors["whitening"], expected, models.priors["stiffness"], pull
+            sighting.located,
+            models.priors["whitening"],
+            expected,
+            models.priors["stiffness"],
+            pull,
+            1.0,
         )
         points, misfit = lcaam.fit(
             lcaam.contrast(sighting.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,

@@ -29,26 +29,36 @@ def _decoded(codes: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return result
 
 
+@kernel
+def _unit_code(appearance: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    code, flat = np.empty(len(basis), np.float32), appearance.ravel()
+    for b in range(len(basis)):
+        row, total = basis[b], np.float32(0)
+        for i in range(len(flat)):
+            total += row[i] * flat[i]
+        code[b] = total
+    return code / np.float32(np.sqrt((code * code).sum()) + 1e-6)
+
+
 @dataclass(frozen=True)
 class Gallery:
     basis: np.ndarray  # (B, SAMPLES × T), strongest first; B divides by 4
     codes: np.ndarray  # (N, B)
-    keys: np.ndarray  # (N, width)
-    key_mean: np.ndarray  # a descriptor less this, times the projection, is a key
-    key_projection: np.ndarray
 
     @cached_property
     def _index(self) -> NeighbourIndex:
-        return NeighbourIndex(self.keys)
+        return NeighbourIndex(self.codes / np.linalg.norm(self.codes, axis=1, keepdims=True))
 
-    def nearest(self, descriptor: np.ndarray, count: int) -> np.ndarray:
-        return self._index.nearest((descriptor - self.key_mean) @ self.key_projection, count)[0]
+    def nearest(self, appearance: np.ndarray, count: int) -> np.ndarray:
+        """The rows most like an appearance. They serve a fit better than a network's features do."""
+        return self._index.nearest(_unit_code(appearance, self.basis), count)[0]
 
     def appearances(self, rows: np.ndarray) -> np.ndarray:
-        return _decoded(self.codes[rows], self.basis).reshape(
-            len(rows), SAMPLES, self.basis.shape[1] // SAMPLES
-        )
+        return self._unflattened(_decoded(self.codes[rows], self.basis))
 
     def components(self, count: int) -> np.ndarray:
         """The leading appearances of all faces together: what a global AAM uses."""
-        return self.basis[:count].reshape(-1, SAMPLES, self.basis.shape[1] // SAMPLES)
+        return self._unflattened(self.basis[:count])
+
+    def _unflattened(self, rows: np.ndarray) -> np.ndarray:
+        return rows.reshape(len(rows), SAMPLES, self.basis.shape[1] // SAMPLES)

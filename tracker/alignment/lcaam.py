@@ -172,7 +172,7 @@ def _blend(values: np.ndarray, bases: np.ndarray, weights: np.ndarray) -> np.nda
                 row[t] = weights[t] * basis[t]
         for other in range(k, count):
             system[k, other] = _dot(weighted.ravel(), bases[other].ravel())
-        system[k, k] *= F32(1.01)
+        system[k, k] *= F32(1.02)
         system[k, n] = _dot(weighted.ravel(), values.ravel())
     for k in range(n):
         system[k, k] += F32(1e-3)

@@ -24,7 +24,6 @@ class Sighting:
     window: np.ndarray  # uint8
     located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread
     presence: float  # log odds that the window holds a face
-    descriptor: np.ndarray  # for finding gallery neighbours
 
     @property
     def shape(self) -> np.ndarray:
@@ -43,8 +42,8 @@ class Locator:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
-        located, presence, descriptor = self._network(standardised(window))
-        return Sighting(placement, window, located[0], presence.item(), descriptor[0])
+        located, presence = self._network(standardised(window))
+        return Sighting(placement, window, located[0], presence.item())
 
     def settle(
         self, picture: np.ndarray, placement: np.ndarray, presence: float
@@ -65,9 +64,7 @@ class Locator:
         other = self.read(cv2.flip(sighting.window, 1), sighting.placement)
         located = other.located[MIRROR]
         located[:, 0] *= -1
-        return Sighting(
-            sighting.placement, sighting.window, located, other.presence, sighting.descriptor
-        )
+        return Sighting(sighting.placement, sighting.window, located, other.presence)
 
 
 def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
@@ -80,6 +77,4 @@ def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
     mean = views.mean(0)
     scatter = np.sqrt(np.square(views[..., :2] - mean[:, :2]).sum((0, 2)) / max(len(views) - 1, 1))
     presence = sum(sighting.presence for sighting in sightings) / len(sightings)
-    return Sighting(first.placement, first.window, mean, presence, first.descriptor), float(
-        scatter.mean()
-    )
+    return Sighting(first.placement, first.window, mean, presence), float(scatter.mean())

@@ -101,8 +101,10 @@ class Models:
     @cached_property
     def published(self) -> PublishedAligner:
         arrays = self.arrays("published")
-        shapes = arrays.pop("shapes")
-        return PublishedAligner(self.mesh, Gallery(**arrays), shapes)
+        gallery = Gallery(arrays["basis"], arrays["codes"])
+        return PublishedAligner(
+            self.mesh, gallery, arrays["shapes"], arrays["keys"], arrays["projection"]
+        )
 
     @cached_property
     def published_evaluator(self) -> Evaluator:

@@ -43,13 +43,18 @@ def locator_prior(
     expected: np.ndarray,
     stiffness: np.ndarray,
     pull: float,
+    give: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A start and a prior from the locator's (x, y, log spread) and from an expected shape.
 
     The locator gives P = D⁻¹ C⁻¹ D⁻¹, with D its spreads and `whitening` C⁻¹. The expected shape
     adds `pull` × `stiffness`, which is blind to position, size and roll: head motion never lags.
+    The pull halves when the two shapes are `give` apart, since then the face has really changed.
     """
-    expected = moved_onto(expected, located)
+    expected, apart = moved_onto(expected, located), 0.0
+    for i in range(POINTS):
+        apart += (expected[i, 0] - located[i, 0]) ** 2 + (expected[i, 1] - located[i, 1]) ** 2
+    pull /= 1 + apart / POINTS / give**2
     start, sureness = np.empty((POINTS, 2), F32), np.zeros(PADDED, F32)
     to_located, to_expected = np.zeros(PADDED, F32), np.zeros(PADDED, F32)
     share = F32(0.5 * min(pull, 1.0))

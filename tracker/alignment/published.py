@@ -1,7 +1,8 @@
 """LC-AAM as published: from two eye centres, with neighbours by HOG and no locator network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tracker.alignment import lcaam
 from tracker.alignment.evaluator import describe_fit
 from tracker.alignment.gallery import Gallery
+from tracker.alignment.index import NeighbourIndex
 from tracker.alignment.prior import padded, similarity_modes
 from tracker.geometry.mesh import Mesh
 from tracker.geometry.shapes import eye_centres, similarity
@@ -46,12 +48,18 @@ class PublishedAligner:
     mesh: Mesh
     gallery: Gallery
     shapes: np.ndarray  # (N, 68, 2), of the gallery's faces in their windows
+    keys: np.ndarray  # (N, width): their descriptors times the projection
+    projection: np.ndarray
     neighbours: int = 20  # K; 0 makes it one global AAM
     describe: Callable[[np.ndarray], np.ndarray] = hog
-    _covariance: np.ndarray = field(init=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_covariance", np.cov(self.shapes.reshape(len(self.shapes), -1).T))
+    @cached_property
+    def _index(self) -> NeighbourIndex:
+        return NeighbourIndex(self.keys)
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        return np.cov(self.shapes.reshape(len(self.shapes), -1).T)
 
     def fit(self, picture: np.ndarray, eyes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shape in picture pixels, and the features for its evaluator."""
@@ -59,7 +67,9 @@ class PublishedAligner:
             placement = eye_placement(eyes)
             window = cut(picture, placement)
             if self.neighbours:
-                rows = self.gallery.nearest(self.describe(window), self.neighbours)
+                rows = self._index.nearest(
+                    self.describe(window) @ self.projection, self.neighbours
+                )[0]
                 bases, shapes = self.gallery.appearances(rows), self.shapes[rows]
                 covariance = (
                     np.cov(shapes.reshape(len(rows), -1).T) + GLOBAL_SHARE * self._covariance

@@ -21,6 +21,7 @@ from tracker.tracking.good_set import (
 )
 
 BLURS = ((5, 1), (11, 1), (1, 7), (5, 5))  # pixels across and down; motion is mostly sideways
+CLEARER = 0.88  # a frame with this share of a like entry's spread takes its place
 UNKNOWN_DISTANCE = 0.3  # stands for the key distance while a good set is empty
 
 
@@ -111,12 +112,17 @@ class PersonFitter(Aligner):
             located, doubted, visible, excess = _corrected(
                 sighting.located, near.views[correction], near.views[FITTED], tuning.doubt
             )
-            sighting = Sighting(
-                sighting.placement, sighting.window, located, sighting.presence, sighting.descriptor
-            )
+            sighting = Sighting(sighting.placement, sighting.window, located, sighting.presence)
+            # In a look that is always uncertain, such as a profile, the past is no surer than the present.
+            pull *= min(1.0, (tuning.usual_spread / near.entries[0].error) ** 2)
             context = (min(near.distance, UNKNOWN_DISTANCE), excess)
         start, prior = locator_prior(
-            doubted, models.priors["whitening"], expected, models.priors["stiffness"], pull
+            doubted,
+            models.priors["whitening"],
+            expected,
+            models.priors["stiffness"],
+            pull,
+            tuning.give * (1 + tuning.hold * context[1]),
         )
         points, misfit = lcaam.fit(
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
@@ -129,23 +135,35 @@ class PersonFitter(Aligner):
         fitted = np.column_stack([points, studied.sighting.located[:, 2]])
         views = np.stack([fitted, fitted - quick.located, fitted - single.located])
         window = quick.window
-        error = float(np.exp(fitted[:, 2]).mean())
         return Entry(
-            key_of(quick.located, window), window, views, self.appearance(window, points), error
+            key_of(quick.located, window),
+            window,
+            views,
+            self.appearance(window, points),
+            _error(studied),
         )
 
     def admit(
         self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None
     ) -> None:
         """Use a gallery fit to audit the set, and add it if it shows something new."""
-        points, near = studied.points, good.neighbours(key_of(quick.located, quick.window))
+        points, tuning = studied.points, self.tuning
+        near = good.neighbours(key_of(quick.located, quick.window))
         if near is not None:
             good.audit(near, points - quick.located[:, :2])
-            if near.distance < self.tuning.novelty and not near.entries[0].strikes:
+            nearest = near.entries[0]
+            if near.distance < tuning.novelty and _error(studied) < CLEARER * nearest.error:
+                good.keep([entry for entry in good.entries if entry is not nearest])
+            elif near.distance < tuning.novelty and not nearest.strikes:
                 return
-            if (
+            elif (
                 tracked is not None
-                and mean_distance(tracked.points, points) < self.tuning.disagreement
+                and _error(studied) > CLEARER * nearest.error
+                and mean_distance(tracked.points, points) < tuning.disagreement
             ):
-                points = points + np.float32(self.tuning.smoothing) * (tracked.points - points)
+                points = points + np.float32(tuning.smoothing) * (tracked.points - points)
         good.add(self.entry(studied, points, quick, single))
+
+
+def _error(fit: Fit) -> float:
+    return float(np.exp(fit.sighting.located[:, 2]).mean())

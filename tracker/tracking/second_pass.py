@@ -76,7 +76,7 @@ class Recording:
         for sweep in range(MOST_SWEEPS):  # backwards first: the first pass had only the past
             order = range(len(self._doubts))
             outcomes = {
-                self._refit(self._doubts.read(i)[0])
+                self._refit(self._doubts.read(i)[0], sweep == 0)
                 for i in (order if sweep % 2 else reversed(order))
             }
             changed |= bool(outcomes - {None})
@@ -110,7 +110,11 @@ class Recording:
             self._doubts.append(*fields, rows.get(track, NOBODY))
         self._pending = {}
         for track, row in rows.items():
-            if track.fit.confidence < self._tracker.tuning.rescue_below:
+            if (
+                track.young
+                or track.rescued
+                or track.fit.confidence < self._tracker.tuning.rescue_below
+            ):
                 seen, before = track.single, self._latest.get(track, NOBODY)
                 self._pending[track] = (
                     row,
@@ -123,12 +127,12 @@ class Recording:
                 )
         self._latest = rows
 
-    def _refit(self, doubt: np.void) -> bool | None:
+    def _refit(self, doubt: np.void, first: bool) -> bool | None:
         """True if the frame now passes, False if it only improved, None if it stays as it was."""
         tracker, record = self._tracker, self._rows.read(doubt["row"])
-        confidence = record["scores"][0, 0]
+        tuning, confidence = tracker.tuning, record["scores"][0, 0]
         person = tracker.people.known.get(tracker.people.final_id(int(record["face_id"][0])))
-        if person is None or confidence >= tracker.tuning.rescue_below:
+        if person is None or not (first or confidence < tuning.rescue_below):
             return None
         near = person.good.neighbours(doubt["key"])
         if near is None:
@@ -138,16 +142,17 @@ class Recording:
             doubt["window"],
             doubt["located"],
             float(doubt["presence"]),
-            doubt["key"],
         )
         adjacent = [
             self._rows.read(row)["shape"][0]
             for row in (doubt["before"], doubt["after"])
             if row != NOBODY
         ]
-        fit = tracker.fitter.rescue(sighting, near, adjacent, tracker.tuning.pull * len(adjacent))
-        if not tracker.fitter.is_better(fit, confidence):
+        fit = tracker.fitter.rescue(sighting, near, adjacent, tuning.pull * len(adjacent))
+        # A track's first frames had nothing to be compared with; most turn out to be fine.
+        fine = confidence >= tuning.rescue_below and fit.excess <= tuning.rescue_excess
+        if (fine and not record["rescued"][0]) or not tracker.fitter.is_better(fit, confidence):
             return None
         record["shape"], record["scores"], record["rescued"] = fit.shape, fit.scores, True
         self._rows.overwrite(doubt["row"], record)
-        return fit.confidence >= tracker.tuning.rescue_below
+        return bool(confidence < tuning.rescue_below <= fit.confidence)

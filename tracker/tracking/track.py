@@ -17,6 +17,7 @@ from tracker.tracking.good_set import GoodSet, Neighbours, key_of
 from tracker.tracking.people import Person
 
 FRAME_TIME = 1 / 30  # seconds; what `Tuning.pull` is stated for
+YOUTH = 1.0  # seconds in which a track has too little past to know a bad frame by
 UNSURE_FRAMES = 6
 PATIENCE = 3  # the wait between looks grows by this when a look finds the frame unfit to keep
 
@@ -44,7 +45,7 @@ class Track:
         now: float,
     ) -> None:
         self._fitter, self._tuning = fitter, fitter.tuning
-        self.person, self.fit, self.born = person, fit, now
+        self.person, self.fit, self.born, self._age = person, fit, now, 0.0
         self.placement = placement_around(fit.shape)
         self.looked_at, self._recent = now, look
         self.rescued = False
@@ -72,6 +73,10 @@ class Track:
     def gone(self) -> bool:
         return (self._single or self._quick).presence < self._tuning.keep_presence
 
+    @property
+    def young(self) -> bool:
+        return self._age < YOUTH
+
     def face(self, head: Head) -> Face:
         return Face(
             self.person.id,
@@ -85,6 +90,7 @@ class Track:
     def follow(self, frame: np.ndarray, elapsed: float) -> None:
         """The follower's sighting, fitted against the good set."""
         self._quick = quick = self._sight(frame)
+        self._age += elapsed
         self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
         self._single, self.rescued = None, False
         self._near = self._neighbours(self.key)
@@ -145,7 +151,7 @@ class Track:
         if change < tuning.unchanged_below:
             self.jumped = False
             located = old.located + np.array((dx, dy, 0), np.float32)
-            return Sighting(placement, window, located, old.presence, old.descriptor)
+            return Sighting(placement, window, located, old.presence)
         if max(abs(dx), abs(dy)) > tuning.recentre_beyond and likeness > 0.3:
             # A network answers a little differently for each position in its window.
             placement = placement_around(to_picture(self._points_then + (dx, dy), placement))

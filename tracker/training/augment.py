@@ -129,9 +129,13 @@ class Augmenter:
         looseness: float,
         bend: float = 1.0,
         lids: float = 0.14,
+        winks: float = 0.25,
         frame: np.ndarray = _SAME,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A clean window and its shape. Looseness 1 is a tracked window, 3 a detected one."""
+        """A clean window and its shape. Looseness 1 is a tracked window, 3 a detected one.
+
+        `lids` is the chance that the eyes are lowered, and `winks` that it is then only one.
+        """
         rng = self.rng
         picture = (
             face.planes[rng.integers(len(face.planes))] if rng.random() < 0.5 else face.picture
@@ -139,7 +143,7 @@ class Augmenter:
         shape = face.shape
         if rng.random() < lids:
             amount = rng.uniform(0.88, 1) if rng.random() < 0.6 else rng.uniform(0.2, 0.9)
-            wink = rng.integers(8)
+            wink = rng.integers(round(2 / winks))
             amounts = (amount * (wink != 0), amount * (wink != 1))
             picture, shape = shut_eyes(picture, shape, amounts, rng.uniform(0.04, 0.1))
         placement = self.jittered(placement_around(shape) @ frame, looseness, 0.04 * bend)

@@ -11,6 +11,9 @@ from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE, aligned
 
 MODES = 14
 EYE_DISTANCE = 63.0  # mm between the eyes' centres, the adult mean
+# Flat pictures barely tell a deep face turned a little from a shallow one turned a lot, so the
+# depth of the outer eye corners behind the nose tip is held at a typical adult's, in mm.
+NOSE_DEPTH = 42.0
 RIGID_ROUNDS, DEFORMING_ROUNDS = 25, 25
 # Points that expression leaves alone. They set each face's turn before any deformation is learned,
 # so that an open mouth is learned as an open mouth, not as a nod.
@@ -38,14 +41,24 @@ def learn_head(shapes: np.ndarray, seed: int) -> dict[str, np.ndarray]:
         shifts = shifts + change[:, None, 4:6]
         cameras = scales[:, None, None] * turns.as_matrix()[:, :2]
         model, miss = _maximise(shapes - shifts, cameras, moments)
+        model[:, 2] *= (
+            NOSE_DEPTH / _millimetres(model) / (model[[36, 45], 2, 0].mean() - model[30, 2, 0])
+        )
         if step > RIGID_ROUNDS + 8:
             noise = np.maximum(miss, 0.008)
     model = np.einsum("ab,pbm->pam", turns.mean().as_matrix(), model)  # the mean pose is zero
     mean = (model[..., 0] + model[MIRROR, :, 0] * (-1, 1, 1)) / 2
-    unit = EYE_DISTANCE / np.linalg.norm(mean[LEFT_EYE].mean(0) - mean[RIGHT_EYE].mean(0))
+    unit = _millimetres(mean[..., None])
     noise[:17] *= 2  # the jaw's points slide round the head as it turns
     modes = np.ascontiguousarray(model[..., 1:] - model[..., 1:].mean(0))
     return {"mean": (mean - mean.mean(0)) * unit, "modes": modes * unit, "noise": noise * unit}
+
+
+def _millimetres(model: np.ndarray) -> float:
+    """In one unit of the model."""
+    return EYE_DISTANCE / float(
+        np.linalg.norm(model[LEFT_EYE, :, 0].mean(0) - model[RIGHT_EYE, :, 0].mean(0))
+    )
 
 
 def _expect(

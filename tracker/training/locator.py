@@ -21,7 +21,7 @@ from tracker.training.loop import tensor, train_network
 from tracker.training.networks import LocatorNetwork
 from tracker.training.unlabelled import SUREST, Found, model_labelled
 
-STEPS, QUICK_STEPS = 46_000, 14_000
+STEPS, QUICK_STEPS = 46_000, 24_000
 RELABEL_AT = (Fraction(14, 46), Fraction(30, 46))  # of the steps
 MODEL_LABELLED = 0.4  # share of the labelled samples from then on
 LABELLED, OPENINGS_ONLY, NO_FACE = 112, 10, 6  # samples of each kind in a batch
@@ -36,21 +36,26 @@ def train_locator(
     steps: int,
     seed: int,
     found: list[Found],
-    quick: bool,
+    teacher: Path | None,
 ) -> LocatorNetwork:
     """`openings` are model-labelled faces, trusted only for the gaps between lids and lips.
 
     The full network soon learns the labelled faces by heart, so part-way it labels the `found`
-    faces itself, from several clean views, and goes on to learn those from spoilt ones.
+    faces itself, from several clean views, and goes on to learn those from spoilt ones. Given a
+    `teacher` to label them instead, this trains the quick form, the follower.
     """
     torch.manual_seed(seed)
-    network = LocatorNetwork(mean_shape(faces), quick)
+    network = LocatorNetwork(mean_shape(faces), quick=teacher is not None)
     pool, weights = faces, rarity(faces)
+    # The follower's windows are well placed, and it alone sees most blinks and winks.
+    looseness, lids, winks = (0.75, 0.22, 0.5) if teacher else (1, 0.14, 0.25)
 
     def loss_of_batch(rng: np.random.Generator) -> Tensor:
         augmenter.rng = rng
         samples = [
-            augmenter.window(pool[i], looseness=3 if rng.random() < 0.2 else 1)
+            augmenter.window(
+                pool[i], (3 if rng.random() < 0.2 else 1) * looseness, lids=lids, winks=winks
+            )
             for i in rng.choice(len(pool), LABELLED, p=weights)
         ]
         if openings:
@@ -59,24 +64,29 @@ def train_locator(
         windows = [window for window, _ in samples]
         windows += [_no_face(faces, augmenter) for _ in range(NO_FACE)]
         batch = np.concatenate([standardised(augmenter.spoilt(window)) for window in windows])
-        points, is_face, _ = network(tensor(batch))
+        points, is_face = network(tensor(batch))
         return _loss(points, is_face[:, 0], tensor([shape for _, shape in samples]))
 
     def report() -> str:
         seen = faces[:: max(1, len(faces) // 300)]
         return f"NME {_error(network, seen):.2f}, on validation {_error(network, validation):.2f}"
 
-    for share in () if quick else RELABEL_AT:
-        until = ceil(share * steps)
-        teacher = checkpoint.with_name(f"teacher-{until}.onnx")
-        if not teacher.exists():
-            train_network(network, loss_of_batch, steps, checkpoint, seed, report, until)
-            export_locator(network, faces, augmenter, teacher)
-        if extra := model_labelled(found, Locator(load_network(teacher)), SUREST):
+    def learn_from(labeller: Path) -> None:
+        nonlocal pool, weights
+        if extra := model_labelled(found, Locator(load_network(labeller)), SUREST):
             pool = faces + extra
             weights = np.append(
                 (1 - MODEL_LABELLED) * rarity(faces), MODEL_LABELLED * rarity(extra)
             )
+
+    if teacher is not None:
+        learn_from(teacher)
+    for until in () if teacher else (ceil(share * steps) for share in RELABEL_AT):
+        snapshot = checkpoint.with_name(f"teacher-{until}.onnx")
+        if not snapshot.exists():
+            train_network(network, loss_of_batch, steps, checkpoint, seed, report, until)
+            export_locator(network, faces, augmenter, snapshot)
+        learn_from(snapshot)
     train_network(network, loss_of_batch, steps, checkpoint, seed, report)
     return network
 

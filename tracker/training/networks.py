@@ -26,7 +26,7 @@ def _stack(layers: Sequence[tuple[int, ...]]) -> nn.Sequential:
 
 
 class LocatorNetwork(nn.Module):
-    """Folded window (N, 24, 24, 16) → (x, y, log spread) of each point, face logit, key.
+    """Folded window (N, 24, 24, 16) → (x, y, log spread) of each point, and a face logit.
 
     Each point attends to a 12 × 12 feature map, which generalises from a few thousand faces far
     better than a dense read-out does. A last layer corrects all points together, which is what
@@ -45,20 +45,20 @@ class LocatorNetwork(nn.Module):
         if quick:
             fine, coarse = [(16, 16, 1), (16, 32, 2), (32, 32, 1)], [(32, 64, 2), (64, 64, 1)]
             merge = [(48, 32, 1)]
-            top, key, context, mixed, read = 32, 64, 16, 64, 4
+            top, whole, context, mixed, read = 32, 64, 16, 64, 4
         else:
             fine = [(16, 32, 1), (32, 32, 1), (32, 64, 2), (64, 64, 1)]
             coarse, merge = [(64, 96, 2), (96, 96, 1), (96, 96, 1)], [(96, 48, 1, 1), (48, 64)]  # type: ignore[list-item]
-            top, key, context, mixed, read = 64, 192, 32, 160, 8
+            top, whole, context, mixed, read = 64, 192, 32, 160, 8
         self.fine, self.coarse = _stack(fine), _stack(coarse)
         self.whole = nn.Sequential(
-            convolution(coarse[-1][1], top, 2), nn.Flatten(), nn.Linear(9 * top, key), nn.ReLU()
+            convolution(coarse[-1][1], top, 2), nn.Flatten(), nn.Linear(9 * top, whole), nn.ReLU()
         )
         self.spread_out = convolution(coarse[-1][1], 4 * context, kernel=1)
         self.merge = _stack(merge)
         self.attend = nn.Parameter(torch.randn(POINTS, merge[-1][1]) * 0.02)
         self.read = nn.Parameter(torch.randn(POINTS, merge[-1][1], read) * 0.02)
-        self.mix = nn.Sequential(nn.Linear(POINTS * read + key, mixed), nn.ReLU())
+        self.mix = nn.Sequential(nn.Linear(POINTS * read + whole, mixed), nn.ReLU())
         self.correct = nn.Linear(mixed, POINTS * 3)
         self.is_face = nn.Linear(mixed, 1)
         centres = (torch.arange(12) + 0.5) / 6 - 1
@@ -70,11 +70,11 @@ class LocatorNetwork(nn.Module):
         self.register_buffer("units", torch.tensor([OFFSET_UNIT, OFFSET_UNIT, 1.0]))
         self.register_buffer("origin", functional.pad(mean, (0, 1), value=-3.5))
 
-    def forward(self, folded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, folded: Tensor) -> tuple[Tensor, Tensor]:
         count = len(folded)
         fine = self.fine(folded.permute(0, 3, 1, 2))
         coarse = self.coarse(fine)
-        key = self.whole(coarse)
+        whole = self.whole(coarse)
         context = self.spread_out(coarse).permute(0, 2, 3, 1).reshape(count, 6, 6, 2, -1)
         context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
         cells = (
@@ -88,9 +88,9 @@ class LocatorNetwork(nn.Module):
         )
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
             local = 0.4 * local + attention @ self.grid - self.rest
-        mixed = self.mix(torch.cat([local.flatten(1), key.float()], 1))
+        mixed = self.mix(torch.cat([local.flatten(1), whole.float()], 1))
         each = local[..., :3] + 0.2 * self.correct(mixed).float().reshape(-1, POINTS, 3)
-        return each * self.units + self.origin, self.is_face(mixed).float(), key
+        return each * self.units + self.origin, self.is_face(mixed).float()
 
 
 class DetectorNetwork(nn.Module):

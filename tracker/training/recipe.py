@@ -9,14 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker.alignment import published
 from tracker.alignment.aligner import REACH, Aligner
 from tracker.alignment.evaluator import Evaluator
-from tracker.alignment.gallery import Gallery
 from tracker.alignment.models import FORMAT, MANIFEST, Models
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import mesh_of
-from tracker.geometry.shapes import eye_centres
 from tracker.geometry.window import placement_around, standardised
 from tracker.training import detector, evaluator, identity, locator, priors
 from tracker.training.augment import Augmenter
@@ -28,7 +25,7 @@ from tracker.training.faces import (
     mean_shape,
     window_shapes,
 )
-from tracker.training.gallery import build_gallery, gallery_views
+from tracker.training.gallery import build_gallery, build_published, gallery_views
 from tracker.training.head import learn_head
 from tracker.training.unlabelled import Found, boxed_faces, model_labelled, portraits
 from tracker.tuning import Tuning
@@ -52,12 +49,12 @@ class Recipe:
         stages: dict[str, tuple[Callable[[Path], None], set[str]]] = {
             "detector.onnx": (self._detector, set()),
             "locator.onnx": (self._locator, set()),
-            "follower.onnx": (self._locator, set()),
+            "follower.onnx": (self._follower, set()),
             "identity.onnx": (self._identity, set()),
             "head.npz": (self._head, set()),
             "mesh.npz": (self._mesh, set()),
             "published.npz": (self._published, {"mesh.npz"}),
-            "gallery.npz": (self._gallery, {"mesh.npz", "locator.onnx"}),
+            "gallery.npz": (self._gallery, {"mesh.npz"}),
             "priors.npz": (self._priors, {"locator.onnx"}),
             "evaluator_published.npz": (self._published_evaluator, {"published.npz"}),
             "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz"}),
@@ -113,18 +110,23 @@ class Recipe:
         return [portraits(folder, found) for folder in self.people]
 
     def _locator(self, path: Path) -> None:
-        quick, openings = (
-            path.stem == "follower",
-            load_faces(self.openings) if self.openings else [],
+        self._train_locator(path, locator.STEPS, None)
+
+    def _follower(self, path: Path) -> None:
+        # The locator's last snapshot, so that this need not wait for it to finish.
+        snapshots = sorted(
+            self.checkpoints.glob("teacher-*.onnx"), key=lambda one: int(one.stem[8:])
         )
-        found = (
-            []
-            if quick
-            else [*chain(*self._portraits), *boxed_faces(detector.load_scenes(self.boxes))]
+        self._train_locator(
+            path, locator.QUICK_STEPS, (snapshots or [self.output / "locator.onnx"])[-1]
         )
-        schedule = self._schedule(path, locator.QUICK_STEPS if quick else locator.STEPS)
+
+    def _train_locator(self, path: Path, steps: int, teacher: Path | None) -> None:
+        openings = load_faces(self.openings) if self.openings else []
+        found = [*chain(*self._portraits), *boxed_faces(detector.load_scenes(self.boxes))]
+        schedule = self._schedule(path, steps)
         network = locator.train_locator(
-            self._faces, openings, self._unseen, self._augmenter(), *schedule, found, quick
+            self._faces, openings, self._unseen, self._augmenter(), *schedule, found, teacher
         )
         locator.export_locator(network, self._faces, self._augmenter(), path)
 
@@ -157,22 +159,20 @@ class Recipe:
         _save(path, mesh_of(mean_shape(self._faces))._asdict())
 
     def _published(self, path: Path) -> None:
-        views = list(
-            gallery_views(self._faces, lambda shape: published.eye_placement(eye_centres(shape)))
-        )
-        gallery = build_gallery(views, published.hog, Models(self.output).mesh, published.REACH)
+        built = build_published(self._faces, Models(self.output).mesh)
         _save(
             path,
-            _halved(gallery)
-            | {"shapes": np.stack([shape for _, shape in views]).astype(np.float16)},
+            _halved(
+                **asdict(built.gallery),
+                shapes=built.shapes,
+                keys=built.keys,
+                projection=built.projection,
+            ),
         )
 
     def _gallery(self, path: Path) -> None:
-        models, views = Models(self.output), list(gallery_views(self._faces, placement_around))
-        gallery = build_gallery(
-            views, lambda w: models.locator.read(w, np.eye(2, 3)).descriptor, models.mesh, REACH
-        )
-        _save(path, _halved(gallery))
+        views = list(gallery_views(self._faces, placement_around))
+        _save(path, _halved(**asdict(build_gallery(views, Models(self.output).mesh, REACH))))
 
     def _priors(self, path: Path) -> None:
         whitening = priors.whitening(Models(self.output).locator, self._unseen, self._augmenter())
@@ -202,8 +202,8 @@ class Recipe:
         _save(path, evaluator.train_evaluator(list(examples))._asdict())
 
 
-def _halved(gallery: Gallery) -> dict[str, np.ndarray]:
-    return {name: array.astype(np.float16) for name, array in asdict(gallery).items()}
+def _halved(**arrays: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: array.astype(np.float16) for name, array in arrays.items()}
 
 
 def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
