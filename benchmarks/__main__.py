@@ -41,20 +41,13 @@ def main():
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--split", choices=("test", "tune"), default="test")
     parser.add_argument(
-        "--peers",
-        nargs="*",
-        choices=("mediapipe", "refined", "dlib"),
-        default=["mediapipe", "dlib"],
+        "--peers", nargs="*", choices=("mediapipe", "refined", "dlib"), default=["mediapipe", "dlib"]
     )
     parser.add_argument("--every", type=int, default=3, help="animate every so many stills")
     parser.add_argument("--hour", action="store_true", help="also time an hour of 1080p")
     chosen = parser.parse_args()
     cv2.setNumThreads(1)
-    data, split, peers = (
-        chosen.data,
-        chosen.split,
-        [Peer(name, chosen.data) for name in chosen.peers],
-    )
+    data, split, peers = (chosen.data, chosen.split, [Peer(name, chosen.data) for name in chosen.peers])
     runners = [Ours(), *peers]
     if "stills" in chosen.only:
         show("NME, cold start", accuracy.cold_start(data, split, runners))

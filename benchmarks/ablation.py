@@ -31,29 +31,19 @@ def summary(errors):
 
 def grey_levels(window):
     small = (
-        cv2.resize(window[14:91, 10:87], (24, 24), interpolation=cv2.INTER_AREA)
-        .astype(np.float32)
-        .ravel()
+        cv2.resize(window[14:91, 10:87], (24, 24), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     )
     return (small - small.mean()) / (small.std() + 1)
 
 
 def without_locator(data, split):
-    faces, hog, rng = (
-        accuracy.all_labelled(data, split),
-        load_models().published,
-        np.random.default_rng(0),
-    )
+    faces, hog, rng = (accuracy.all_labelled(data, split), load_models().published, np.random.default_rng(0))
     eyes = [eye_centres(shape) for _, shape in faces]
-    starts = [
-        pair + rng.normal(0, EYE_NOISE * np.linalg.norm(pair[0] - pair[1]), (2, 2)) for pair in eyes
-    ]
+    starts = [pair + rng.normal(0, EYE_NOISE * np.linalg.norm(pair[0] - pair[1]), (2, 2)) for pair in eyes]
     by_grey = build_published(load_faces(data / "300w/train"), hog.mesh, grey_levels)
     aligners = {"global AAM": replace(hog, neighbours=0)}
     for name, aligner in (("HOG", hog), ("grey", by_grey)):
-        aligners |= {
-            f"LC-AAM, {name}, K = {k}": replace(aligner, neighbours=k) for k in (10, 20, 50, 100)
-        }
+        aligners |= {f"LC-AAM, {name}, K = {k}": replace(aligner, neighbours=k) for k in (10, 20, 50, 100)}
     table = {
         name: summary(
             [
@@ -64,9 +54,7 @@ def without_locator(data, split):
         for name, aligner in aligners.items()
     }
     return table | {
-        "LC-AAM, HOG, K = 20, from detected eyes": summary(
-            evaluate(PublishedTracker(), faces).errors
-        )
+        "LC-AAM, HOG, K = 20, from detected eyes": summary(evaluate(PublishedTracker(), faces).errors)
     }
 
 
@@ -78,8 +66,7 @@ def cold_start(data, split):
     }
     faces = accuracy.all_labelled(data, split)
     return {
-        name: summary(evaluate(FaceTracker(tuning=tuning), faces).errors)
-        for name, tuning in stages.items()
+        name: summary(evaluate(FaceTracker(tuning=tuning), faces).errors) for name, tuning in stages.items()
     }
 
 
@@ -113,10 +100,7 @@ def photo_sets(data, split):
                     truths[number] = FaceTracker().fitter.first_fit(picture, sighting).shape
                     harm = list(clips.HARMS.values())[rng.integers(3)]
                     picture = harm(
-                        clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5,
-                        picture,
-                        truths[number],
-                        rng,
+                        clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5, picture, truths[number], rng
                     )
                 paths.append(Path(scratch, f"{number}.png"))
                 cv2.imwrite(paths[-1], picture)

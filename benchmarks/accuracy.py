@@ -50,14 +50,8 @@ def cold_start(data, split, runners):
                     runner.tracker.reset()
                 errors[name].append(least_error(runner.step(picture)[1], truth))
         full = Evaluation(np.concatenate(list(errors.values())), None)
-        table[runner.name] = {
-            name: Evaluation(np.array(values), None).nme for name, values in errors.items()
-        }
-        table[runner.name] |= {
-            "full": full.nme,
-            "found %": 100 * full.found,
-            "failure %": 100 * full.failure,
-        }
+        table[runner.name] = {name: Evaluation(np.array(values), None).nme for name, values in errors.items()}
+        table[runner.name] |= {"full": full.nme, "found %": 100 * full.found, "failure %": 100 * full.failure}
     return table
 
 
@@ -94,9 +88,7 @@ def sequences(data, split, every):
     harms = list(clips.HARMS.values())
     for index, (picture, shape) in enumerate(all_labelled(data, split)[::every]):
         rng, grey = np.random.default_rng(index), cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-        frames, truths = zip(
-            *animated(grey, shape, SEQUENCE_FRAMES, SEQUENCE_SIZE, rng), strict=True
-        )
+        frames, truths = zip(*animated(grey, shape, SEQUENCE_FRAMES, SEQUENCE_SIZE, rng), strict=True)
         yield (
             [
                 clips.noisy(frame, 2, rng)
@@ -110,8 +102,7 @@ def sequence_scores(errors):
     """From (sequences, frames) errors. A lost frame is a failure."""
     stretches = {"clean": ~SPOILT, "spoilt later": SPOILT_LATER, "spoilt start": SPOILT_START}
     scores = {
-        name: Evaluation(np.asarray(errors)[:, chosen].ravel(), None)
-        for name, chosen in stretches.items()
+        name: Evaluation(np.asarray(errors)[:, chosen].ravel(), None) for name, chosen in stretches.items()
     }
     return {name: score.nme for name, score in scores.items()} | {
         f"{name}: failure %": 100 * scores[name].failure for name in list(scores)[:2]
@@ -132,15 +123,10 @@ def while_tracking(data, split, peers, every, **settings):
     errors, ours = {peer.name: [] for peer in peers}, []
     for frames, truths in sequences(data, split, every):
         ours.append(
-            [
-                judged(results, truths)
-                for results in one_and_two_passes(FaceTracker(**settings), frames)
-            ]
+            [judged(results, truths) for results in one_and_two_passes(FaceTracker(**settings), frames)]
         )
         for peer in peers:
-            shapes = clips.track(
-                peer, (cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in frames)
-            )
+            shapes = clips.track(peer, (cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in frames))
             errors[peer.name].append(np.nan_to_num(nme(shapes, np.array(truths)), nan=np.inf))
     first, second = np.array(ours).transpose(1, 3, 0, 2)
     errors = {"ours": first[0], "ours, second pass": second[0]} | errors

@@ -15,9 +15,7 @@ DARK_GAIN, DARK_NOISE = 0.15, 5
 
 def listed(data, split, *kinds):
     with open(data / "video/index.csv") as file:
-        rows = [
-            row for row in csv.DictReader(file) if row["split"] == split and row["faces"] in kinds
-        ]
+        rows = [row for row in csv.DictReader(file) if row["split"] == split and row["faces"] in kinds]
     return [row | {"path": data / "video" / row["file"]} for row in rows]
 
 
@@ -43,9 +41,7 @@ def _noise():
 def noisy(frame, sigma, rng, gain=1.0):
     """The same noise in every colour, so that `sigma` is in grey levels."""
     count = frame.shape[0] * frame.shape[1]
-    noise = _noise()[(first := rng.integers(2**23 - count)) : first + count].reshape(
-        frame.shape[:2]
-    )
+    noise = _noise()[(first := rng.integers(2**23 - count)) : first + count].reshape(frame.shape[:2])
     return cv2.addWeighted(
         frame, gain, noise if frame.ndim == 2 else cv2.merge([noise] * 3), sigma, 0, dtype=cv2.CV_8U
     )
@@ -58,9 +54,7 @@ def cover(number, frame, shape, rng):
         size * 0.7 * (step / (SPOILT - 1) - 0.5),
         0,
     )
-    mask = cv2.ellipse(
-        np.zeros(frame.shape[:2], np.uint8), (centre, (size / 2, size * 2 / 3), 0), 255, -1
-    )
+    mask = cv2.ellipse(np.zeros(frame.shape[:2], np.uint8), (centre, (size / 2, size * 2 / 3), 0), 255, -1)
     x, y = shape[29].astype(int).clip(3, np.array(mask.shape[::-1]) - 4)
     skin = np.full_like(frame, np.median(frame[y - 3 : y + 4, x - 3 : x + 4], (0, 1)))
     grain = np.random.default_rng(abs(stretch)).standard_normal((64, 64), np.float32)
@@ -94,14 +88,11 @@ def spoilt(frames, shapes, harm, when=is_spoilt):
 def shaken(frames):
     """The frames moved by whole pixels, and by how much."""
     height, width = frames[0].shape[:2]
-    offsets = (
-        np.random.default_rng(0).normal(0, 0.0075 * min(height, width), (len(frames), 2)).round()
-    )
+    offsets = np.random.default_rng(0).normal(0, 0.0075 * min(height, width), (len(frames), 2)).round()
     moves = (np.column_stack([np.eye(2), offset]) for offset in offsets)
     border = cv2.BORDER_REPLICATE
     return [
-        cv2.warpAffine(f, m, (width, height), borderMode=border)
-        for f, m in zip(frames, moves, strict=True)
+        cv2.warpAffine(f, m, (width, height), borderMode=border) for f, m in zip(frames, moves, strict=True)
     ], offsets
 
 

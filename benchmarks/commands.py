@@ -33,10 +33,7 @@ def measured(*command):
 
 
 def beside(ours, peer):
-    return ours | {
-        "peer seconds": peer["seconds"],
-        "ours / peer": ours["seconds"] / peer["seconds"],
-    }
+    return ours | {"peer seconds": peer["seconds"], "ours / peer": ours["seconds"] / peer["seconds"]}
 
 
 def looped(source, name, seconds):
@@ -44,9 +41,7 @@ def looped(source, name, seconds):
     with av.open(source) as container, av.open(name, "w") as output:
         stream = output.add_stream_from_template(container.streams.video[0])
         packets = [
-            (bytes(p), p.pts, p.dts, p.is_keyframe, p.time_base)
-            for p in container.demux(video=0)
-            if p.size
+            (bytes(p), p.pts, p.dts, p.is_keyframe, p.time_base) for p in container.demux(video=0) if p.size
         ]
         period = len(packets) * (packets[2][2] - packets[1][2])
         for number in range(30 * seconds):

@@ -29,9 +29,7 @@ def heads(path, **settings):
         centre = centre + 0.3 * np.nan_to_num(shape.mean(0) - centre)
         square = cv2.getRectSubPix(frame, (int(size),) * 2, (centre - (0, 0.1 * size)).tolist())
         tiles.append(
-            cv2.cvtColor(
-                cv2.resize(square, (TILE, TILE), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
-            )
+            cv2.cvtColor(cv2.resize(square, (TILE, TILE), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
         )
     return tiles
 
@@ -50,8 +48,7 @@ def montage(people, rng):
         light = rng.uniform(0.6, 1.2) * np.linspace(*rng.permutation([0.75, 1.15]), TILE)
         gamma = rng.uniform(0.75, 1.3)
         return lambda step: cv2.resize(
-            (255 * light * (tiles[first + step] / 255) ** gamma).clip(0, 255).astype(np.uint8),
-            (side, side),
+            (255 * light * (tiles[first + step] / 255) ** gamma).clip(0, 255).astype(np.uint8), (side, side)
         )
 
     a, b, c, a_again, b_again = (
@@ -63,8 +60,7 @@ def montage(people, rng):
     )
     moves = np.clip(np.linspace(-1, 1.5, 2 * STRETCH), 0, 1)[:, None] * (RIGHT - LEFT)
     script = [
-        [(0, "first", a(i), LEFT + move), (1, "first", b(i), RIGHT - move)]
-        for i, move in enumerate(moves)
+        [(0, "first", a(i), LEFT + move), (1, "first", b(i), RIGHT - move)] for i, move in enumerate(moves)
     ]
     script += [[(2, "first", c(i), RIGHT)] for i in range(STRETCH)]
     script += [[(1, "return", b_again(i), RIGHT)] for i in range(STRETCH)]
@@ -86,9 +82,7 @@ def judge(results, script):
             centre = face.landmarks.mean(0)
             # Where tiles overlap, the one drawn last is the one that shows.
             shown = [
-                (who, part)
-                for who, part, tile, at in cast
-                if np.abs(centre - at).max() < 0.4 * len(tile)
+                (who, part) for who, part, tile, at in cast if np.abs(centre - at).max() < 0.4 * len(tile)
             ]
             if len(shown) == 1:
                 votes[shown[0]][face.face_id] += 1
@@ -109,24 +103,14 @@ def cast_of(data, split, **settings):
 def montages(groups, **settings):
     rng, scores = np.random.default_rng(0), []
     for _ in range(MONTAGES):
-        people = [
-            groups[i][rng.integers(len(groups[i]))]
-            for i in rng.choice(len(groups), 3, replace=False)
-        ]
+        people = [groups[i][rng.integers(len(groups[i]))] for i in rng.choice(len(groups), 3, replace=False)]
         frames, script = montage(people, rng)
         scores.append(
-            [
-                judge(results, script)
-                for results in one_and_two_passes(FaceTracker(**settings), frames)
-            ]
+            [judge(results, script) for results in one_and_two_passes(FaceTracker(**settings), frames)]
         )
     totals = zip(("one pass", "second pass"), np.sum(scores, 0), strict=True)
     return {
-        name: {
-            "montages": MONTAGES,
-            "wrong merges": int(merges),
-            "returns kept %": 50 * kept / MONTAGES,
-        }
+        name: {"montages": MONTAGES, "wrong merges": int(merges), "returns kept %": 50 * kept / MONTAGES}
         for name, (merges, kept) in totals
     }
 
@@ -144,8 +128,7 @@ def verification(data):
         (np.array(labels)[:, None] == np.array(labels))[pairs],
     )
     accuracy = max(
-        ((cosines[same] > bar).mean() + (cosines[~same] <= bar).mean()) / 2
-        for bar in np.arange(0, 1, 0.01)
+        ((cosines[same] > bar).mean() + (cosines[~same] <= bar).mean()) / 2 for bar in np.arange(0, 1, 0.01)
     )
     accepted = (cosines[same] > np.quantile(cosines[~same], 0.999)).mean()
     return {

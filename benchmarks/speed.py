@@ -36,9 +36,7 @@ def compared(sources, peer, faces, peer_faces):
     for source in sources:
         ours.append(times(Ours(), source(), faces))
         theirs.append(times(peer, source(), peer_faces))
-    mean, peer_mean = (
-        np.concatenate([clip[WARM_UP:] for clip in side]).mean() for side in (ours, theirs)
-    )
+    mean, peer_mean = (np.concatenate([clip[WARM_UP:] for clip in side]).mean() for side in (ours, theirs))
     worst = np.percentile(np.concatenate([clip[1:] for clip in ours]), 99)
     return {
         "ours ms": 1e3 * mean,
@@ -79,8 +77,7 @@ def per_frame(data, split, with_dlib):
             )
         table["four faces"] = compared([mosaic], peer, 4, 4)
         empty = [
-            lambda clip=clip: clips.frames_of(clip["path"])
-            for clip in clips.listed(data, "test", "none")
+            lambda clip=clip: clips.frames_of(clip["path"]) for clip in clips.listed(data, "test", "none")
         ]
         table["no face"] = compared(empty, peer, None, 1)
         if with_dlib:

@@ -44,8 +44,7 @@ def steadiness(data, split, runners, reference):
                     disturbance(measure, clips.track(runner, changed), clean[runner.name], offsets)
                 )
     return {
-        name: {measure: np.nanmean(values) for measure, values in row.items()}
-        for name, row in scores.items()
+        name: {measure: np.nanmean(values) for measure, values in row.items()} for name, row in scores.items()
     }
 
 
@@ -56,9 +55,7 @@ def expression_scores(pairs):
         both = np.isfinite(shapes[:, 0, 0] + reference[:, 0, 0])
         if both.sum() < 30:
             continue
-        ours, theirs = (
-            np.array([openings(shape) for shape in stack[both]]) for stack in (shapes, reference)
-        )
+        ours, theirs = (np.array([openings(shape) for shape in stack[both]]) for stack in (shapes, reference))
         gap, true_gap = (
             lids / np.percentile(lids, 70) for lids in (ours[:, :2].mean(1), theirs[:, :2].mean(1))
         )
@@ -66,27 +63,19 @@ def expression_scores(pairs):
         opened += list(gap[true_gap > 0.85] < 0.5)
         mouth, true_mouth = ours[:, 2], theirs[:, 2]
         if true_mouth.std() > TALKING:
-            by_lag = [
-                np.corrcoef(np.roll(mouth, -lag)[3:-3], true_mouth[3:-3])[0, 1]
-                for lag in range(-3, 4)
-            ]
-            fits.append(
-                (by_lag[3], np.polyfit(true_mouth, mouth, 1)[0], abs(np.argmax(by_lag) - 3))
-            )
+            by_lag = [np.corrcoef(np.roll(mouth, -lag)[3:-3], true_mouth[3:-3])[0, 1] for lag in range(-3, 4)]
+            fits.append((by_lag[3], np.polyfit(true_mouth, mouth, 1)[0], abs(np.argmax(by_lag) - 3)))
     names = ("mouth correlation", "mouth slope", "mouth lag")
     eyes = {"shut eyes seen %": 100 * np.mean(shut), "open called shut %": 100 * np.mean(opened)}
     return eyes | dict(zip(names, np.mean(fits, 0), strict=True))
 
 
 def whole_clips(data, split, runners, reference):
-    paths = {
-        kind: [clip["path"] for clip in clips.listed(data, split, kind)] for kind in ("one", "none")
-    }
+    paths = {kind: [clip["path"] for clip in clips.listed(data, split, kind)] for kind in ("one", "none")}
     truth, table = [clips.track(reference, clips.frames_of(path)) for path in paths["one"]], {}
     for runner in runners:
         shapes = {
-            kind: [clips.track(runner, clips.frames_of(path)) for path in paths[kind]]
-            for kind in paths
+            kind: [clips.track(runner, clips.frames_of(path)) for path in paths[kind]] for kind in paths
         }
         found = {
             kind: 100 * np.isfinite(np.concatenate(shapes[kind])[:, 0, 0]).mean()

@@ -35,9 +35,7 @@ def frames():
     collins = portrait(data.astronaut()[..., ::-1].copy(), (224, 118), 230)
     hopper = cv2.imread(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
     hopper = portrait(hopper, (262, 205), 410)
-    ball = cv2.circle(
-        np.zeros((80, 80, 4), np.uint8), (40, 40), 30, (60, 110, 200, 255), -1, cv2.LINE_AA
-    )
+    ball = cv2.circle(np.zeros((80, 80, 4), np.uint8), (40, 40), 30, (60, 110, 200, 255), -1, cv2.LINE_AA)
     wall = np.linspace((120, 105, 90), (70, 60, 55), HEIGHT, dtype=np.float32)[:, None]
     for t in np.arange(RATE * SECONDS) / RATE:
         frame = np.repeat(wall, WIDTH, 1)
@@ -58,9 +56,7 @@ def frames():
             12 * np.sin(1.5 * t),
             1.2 + 0.1 * np.sin(t),
         )
-        paste(
-            frame, ball, np.interp(t, (1.2, 3.2), (-50, 360)), np.interp(t, (2.7, 3.2), (222, 420))
-        )
+        paste(frame, ball, np.interp(t, (1.2, 3.2), (-50, 360)), np.interp(t, (2.7, 3.2), (222, 420)))
         yield frame.astype(np.uint8)
 
 

@@ -15,6 +15,5 @@ if not camera.isOpened():
 tracker = FaceTracker(max_faces=1)
 while (read := camera.read())[0]:
     for face in tracker.update(read[1]):
-        print(
-            f"yaw {degrees(face.pose.ry):+4.0f}  pitch {degrees(face.pose.rx):+4.0f}  mouth {face.mouth_open:.2f}"
-        )
+        yaw, pitch = degrees(face.pose.ry), degrees(face.pose.rx)
+        print(f"yaw {yaw:+4.0f}  pitch {pitch:+4.0f}  mouth {face.mouth_open:.2f}")

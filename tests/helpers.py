@@ -29,9 +29,7 @@ def encode(
     """Write BGR frames at 25 fps or at `times` (ms), with `sound` seconds of a tone."""
     with av.open(str(path), "w", **container) as output:
         height, width = frames[0].shape[:2]
-        options = ({"crf": "10", "preset": "veryfast"} if codec == "libx264" else {}) | (
-            options or {}
-        )
+        options = ({"crf": "10", "preset": "veryfast"} if codec == "libx264" else {}) | (options or {})
         stream = output.add_stream(codec, 25, options, width=width, height=height, pix_fmt=pixels)
         if codec != "libx264":
             stream.bit_rate = 6_000_000

@@ -18,6 +18,5 @@ from tracker import DEMO_CLIP
 def test_demo_programs(name, arguments, expected, tmp_path):
     command = [sys.executable, Path(__file__).parents[1] / f"demos/{name}.py", *arguments]
     assert (
-        expected
-        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+        expected in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     )

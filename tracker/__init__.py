@@ -8,10 +8,9 @@ from tracker.output.drawing import draw_faces
 from tracker.output.summary import Summary
 from tracker.output.table import to_arrays, to_dataframe
 from tracker.pipelines.photos import align_photos
-from tracker.pipelines.video import process_video, track_video
+from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
 from tracker.tracking.face import AlignedPhoto, Face, FrameResult
 from tracker.tracking.tracker import FaceTracker
-from tracker.tracking.warm_up import DEMO_CLIP
 
 __all__ = [
     "DEMO_CLIP",

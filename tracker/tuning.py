@@ -31,6 +31,7 @@ class Tuning:
     capacity: int = 40  # frames for each person
     admit_above: float = 0.9  # confidence, from evidence that owes nothing to the good set
     novelty: float = 0.035  # key distance from every stored frame that makes one worth a study
+    clearer: float = 0.88  # a frame with this share of a like entry's spread takes its place
     study_gap: float = 0.2  # least seconds between studies, which cost three frames each
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted

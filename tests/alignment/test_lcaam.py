@@ -23,9 +23,7 @@ def test_cholesky_solves(size):
     rng = np.random.default_rng(size)
     root, answer = rng.normal(size=(size, 2 * size)), rng.normal(size=size)
     matrix = root @ root.T
-    system = np.column_stack([np.triu(matrix), matrix @ answer, np.zeros((size, 7))]).astype(
-        np.float32
-    )
+    system = np.column_stack([np.triu(matrix), matrix @ answer, np.zeros((size, 7))]).astype(np.float32)
     np.testing.assert_allclose(lcaam.solve_in_place(system), answer, atol=1e-3)
 
 
@@ -40,16 +38,15 @@ def test_normal_equations_match_finite_differences(face):
         rng.random(len(MESH.area), np.float32),
     )
     steps = 2e-4 * np.eye(136, dtype=np.float32).reshape(136, 68, 2)
-    slopes = np.stack([
-        (lcaam.warp(image, shape + step, MESH.corners, flat)[0][0] - lcaam.warp(image, shape - step, MESH.corners, flat)[0][0]) / 4e-4
-        for step in steps
-    ])  # fmt: skip
+    ahead, behind = (
+        np.stack([lcaam.warp(image, shape + step, MESH.corners, flat)[0][0] for step in side])
+        for side in (steps, -steps)
+    )
+    slopes = (ahead - behind) / 4e-4
     system = np.zeros((136, lcaam.PADDED), np.float32)
     lcaam.add_appearance_term(system, sampled, residual, weights, MESH.corners)
     hessian = np.einsum("ist,jst,t->ij", slopes, slopes, weights)
-    np.testing.assert_allclose(
-        np.triu(system[:, :136]), np.triu(hessian), atol=0.01 * hessian.max()
-    )
+    np.testing.assert_allclose(np.triu(system[:, :136]), np.triu(hessian), atol=0.01 * hessian.max())
     gradient = np.einsum("ist,st,t->i", slopes, residual, weights)
     np.testing.assert_allclose(system[:, 136], -gradient, atol=0.02 * np.abs(gradient).max())
 
@@ -61,9 +58,7 @@ def test_a_fit_returns_to_the_shape_that_its_neighbour_was_cut_at(face, solve_bl
     bases = lcaam.warp(image, shape, MESH.corners, MESH.push)[0][:1]
     start = shape + np.float32([0.02, -0.015])
     prior = padded(np.linalg.inv(np.kron(np.ones((68, 68)), np.eye(2)) * 0.01 + 1e-5 * np.eye(136)))
-    points, misfit = lcaam.fit(
-        image, start, prior, bases, lcaam.ALL_VISIBLE, *MESH, 1.0, 0.1, 8, solve_blend
-    )
+    points, misfit = lcaam.fit(image, start, prior, bases, lcaam.ALL_VISIBLE, *MESH, 1.0, 0.1, 8, solve_blend)
     assert np.abs(points - shape).max() < 0.002 and misfit.max() < 0.01
 
 

@@ -18,9 +18,7 @@ def seen(angles, place=(0, 0, 600), face=HEAD.mean):
 
 def test_rotation_is_rx_ry_rz():
     np.testing.assert_allclose(
-        rotation(0.3, -0.5, 1.1),
-        Rotation.from_euler("XYZ", (0.3, -0.5, 1.1)).as_matrix(),
-        atol=1e-9,
+        rotation(0.3, -0.5, 1.1), Rotation.from_euler("XYZ", (0.3, -0.5, 1.1)).as_matrix(), atol=1e-9
     )
 
 
@@ -50,9 +48,7 @@ def test_known_poses_of_varied_faces_are_recovered(yaw):
 def nose_moved(x, y):
     """A frontal face whose middle is drawn a little to one side of its outline."""
     landmarks = seen((0, 0, 0))
-    return HEAD.place(
-        landmarks + np.outer(HEAD.mean[:, 2].max() - HEAD.mean[:, 2], (x, y)) * 0.2, SURE
-    )[0]
+    return HEAD.place(landmarks + np.outer(HEAD.mean[:, 2].max() - HEAD.mean[:, 2], (x, y)) * 0.2, SURE)[0]
 
 
 def test_positive_rx_is_nose_down():

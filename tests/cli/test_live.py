@@ -52,9 +52,7 @@ def test_pose_goes_to_opentrack_only_while_there_is_a_face(tmp_path, short_frame
     assert set(rows.success) == {0, 1}
 
 
-def test_rows_survive_an_unplugged_camera_and_are_never_replaced(
-    tmp_path, collins, monkeypatch, capsys
-):
+def test_rows_survive_an_unplugged_camera_and_are_never_replaced(tmp_path, collins, monkeypatch, capsys):
     def frames(self):
         yield Frame(1, 0.0, collins)
         raise TrackerError("unplugged")
@@ -73,20 +71,14 @@ def test_no_display(clip):
     assert done.returncode == 1 and "--no-window" in done.stderr
 
 
-@pytest.mark.skipif(
-    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
-)
+@pytest.mark.skipif(not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool")
 def test_the_window_and_its_keys(tmp_path, collins, scene):
     from PIL import ImageGrab
 
     video = tmp_path / "a.h264"
-    video.write_bytes(
-        encode(video, [scene((collins, 0, 40), size=(640, 360))] * 25).read_bytes() * 120
-    )
+    video.write_bytes(encode(video, [scene((collins, 0, 40), size=(640, 360))] * 25).read_bytes() * 120)
     screen = subprocess.Popen(
-        "Xvfb -displayfd 1 -nolisten tcp -screen 0 800x600x24".split(),
-        stdout=subprocess.PIPE,
-        text=True,
+        "Xvfb -displayfd 1 -nolisten tcp -screen 0 800x600x24".split(), stdout=subprocess.PIPE, text=True
     )
     display = f":{screen.stdout.readline().strip()}"
     env = os.environ | {"DISPLAY": display}
@@ -112,9 +104,7 @@ def test_the_window_and_its_keys(tmp_path, collins, scene):
         press("m")
         wait_for(lambda: outline_x() < 300)
         press("r")
-        wait_for(
-            lambda: any(path.stat().st_size > 10_000 for path in tmp_path.glob("*.partial.csv"))
-        )
+        wait_for(lambda: any(path.stat().st_size > 10_000 for path in tmp_path.glob("*.partial.csv")))
         for key in "txq":
             press(key)
         assert live.wait(20) == 0

@@ -59,9 +59,7 @@ def test_nothing_of_the_users_is_overwritten(clip, tmp_path, capsys):
     video = clip.read_bytes()
     assert "must be a folder" in refused(capsys, "track", clip, "-o", clip)
     assert "cannot" in refused(capsys, "track", clip, "-o", clip / "out.csv")
-    assert "overwrite" in refused(
-        capsys, "track", clip.rename("a.overlay.mp4"), "-o", "a.csv", "--overlay"
-    )
+    assert "overwrite" in refused(capsys, "track", clip.rename("a.overlay.mp4"), "-o", "a.csv", "--overlay")
     assert (tmp_path / "a.overlay.mp4").rename(clip).read_bytes() == video
     for name in ("talk.csv", "talk.json"):
         (tmp_path / name).write_text("{}")
@@ -96,16 +94,12 @@ def test_stdout_streams_and_ends_quietly_on_a_closed_pipe(clip):
 def test_ctrl_c_leaves_whole_rows_marked_as_partial(tmp_path, short_frames):
     video, partial = tmp_path / "long.h264", tmp_path / "long.partial.csv"
     video.write_bytes(encode(video, short_frames).read_bytes() * 1000)
-    with subprocess.Popen(
-        [*FACETRACK, "track", video], stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen([*FACETRACK, "track", video], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (partial.exists() and partial.stat().st_size > 50_000):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read() and process.wait() == 130
-    assert (
-        pandas.read_csv(partial).mouth_open.notna().all() and not (tmp_path / "long.csv").exists()
-    )
+    assert pandas.read_csv(partial).mouth_open.notna().all() and not (tmp_path / "long.csv").exists()
 
 
 @posix
@@ -114,14 +108,8 @@ def test_a_full_disk_leaves_whole_rows_marked_as_partial(clip, tmp_path):
 
     facetrack("track", clip, "-o", "warm.csv")  # so that the kernel cache needs no writing
     done = facetrack(
-        "track",
-        clip,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+        "track", clip, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
     )
-    assert (
-        done.returncode == 1
-        and len(done.stderr.splitlines()) == 1
-        and "talk.partial.csv" in done.stderr
-    )
+    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and "talk.partial.csv" in done.stderr
     rows = pandas.read_csv("talk.partial.csv")
     assert len(rows) > 3 and rows.mouth_open.notna().all() and not (tmp_path / "talk.csv").exists()

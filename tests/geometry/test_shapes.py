@@ -35,9 +35,7 @@ def test_a_face_looks_the_same_in_its_window_wherever_it_is(seed):
     moved = transformed(FACE, random_similarity(seed))
     placement = window.placement_around(moved)
     points = window.to_window(moved, placement)
-    np.testing.assert_allclose(
-        points, window.to_window(FACE, window.placement_around(FACE)), atol=1e-5
-    )
+    np.testing.assert_allclose(points, window.to_window(FACE, window.placement_around(FACE)), atol=1e-5)
     np.testing.assert_allclose(window.to_picture(points, placement), moved, atol=1e-3)
     np.testing.assert_allclose(openings(moved), openings(FACE), atol=1e-9)
     assert np.abs(points).max() == pytest.approx(1 / window.MARGIN)
@@ -47,9 +45,7 @@ def test_a_face_looks_the_same_in_its_window_wherever_it_is(seed):
 def test_window_pixels_come_from_where_the_placement_says(half):
     ramp = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
     placement = np.array([[half, 0, 128.3], [0, half, 128.0]])
-    cut = (
-        window.cut(ramp, placement) + 255.0 - window.cut(255 - ramp, placement)
-    ) / 2  # rounding cancels
+    cut = (window.cut(ramp, placement) + 255.0 - window.cut(255 - ramp, placement)) / 2  # rounding cancels
     expected = 128.3 + half * ((np.arange(96) + 0.5) / 48 - 1)
     assert abs((cut - expected).mean()) < 0.15 and np.abs(cut - expected).max() < 1.1
 
@@ -82,13 +78,7 @@ def test_pts_round_trip_however_the_file_was_saved(seed, tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "",
-        "{\n1 2\n}",
-        "{" + "1,5 2,5\n" * 68 + "}",
-        "{" + "nan 1\n" * 68 + "}",
-        "{" + "1 1\n" * 68 + "}",
-    ],
+    ["", "{\n1 2\n}", "{" + "1,5 2,5\n" * 68 + "}", "{" + "nan 1\n" * 68 + "}", "{" + "1 1\n" * 68 + "}"],
 )
 def test_a_bad_pts_file_is_named(text, tmp_path):
     (tmp_path / "bad.pts").write_text(text)

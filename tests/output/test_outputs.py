@@ -18,28 +18,21 @@ def test_the_csv_has_openfaces_columns_and_blank_rows_for_no_face(tmp_path, shor
     frames = short_frames[:3] + [0 * short_frames[0]] * 2 + short_frames[5:8]
     summary = process_video(encode(tmp_path / "a.mp4", frames), tmp_path / "a.csv")
     table = pandas.read_csv(tmp_path / "a.csv")
-    assert (
-        list(table.columns[:12])
-        == "frame face_id timestamp confidence success pose_Tx pose_Ty pose_Tz pose_Rx pose_Ry pose_Rz x_0".split()
+    assert list(
+        table.columns[:12]
+    ) == "frame face_id timestamp confidence success pose_Tx pose_Ty pose_Tz".split() + [
+        "pose_Rx",
+        "pose_Ry",
+        "pose_Rz",
+        "x_0",
+    ]
+    assert list(table.columns[350:353]) == ["Z_67", "rescued", "confidence_eye_left"] and table.shape == (
+        8,
+        361,
     )
-    assert list(table.columns[350:353]) == [
-        "Z_67",
-        "rescued",
-        "confidence_eye_left",
-    ] and table.shape == (8, 361)
-    assert table.success.tolist() == [1, 1, 1, 0, 0, 1, 1, 1] and table.frame.tolist() == list(
-        range(1, 9)
-    )
-    assert table.loc[3].dropna().to_dict() == {
-        "frame": 4,
-        "timestamp": 0.12,
-        "confidence": 0,
-        "success": 0,
-    }
-    assert (summary.tracked, summary.face_ids) == (
-        0.75,
-        (0,),
-    ) and summary.longest_gap == pytest.approx(0.08)
+    assert table.success.tolist() == [1, 1, 1, 0, 0, 1, 1, 1] and table.frame.tolist() == list(range(1, 9))
+    assert table.loc[3].dropna().to_dict() == {"frame": 4, "timestamp": 0.12, "confidence": 0, "success": 0}
+    assert (summary.tracked, summary.face_ids) == (0.75, (0,)) and summary.longest_gap == pytest.approx(0.08)
     record = json.loads((tmp_path / "a.json").read_text())
     assert record["format"] == 1 and len(record["settings"]["models"]) == 16 and record["version"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.json", "a.mp4"]
@@ -85,17 +78,15 @@ def report(clip, tmp_path):
 def test_the_report_is_self_contained_and_names_stay_text(report):
     page = report.read_text("utf-8")
     assert "<h1>&lt;img src=x&gt; &amp; é.mp4</h1>" in page
-    assert (
-        set(re.findall(r'<img [^>]*src="(.{11})', page)) == {"data:image/"}
-        and "<script" not in page
-    )
+    assert set(re.findall(r'<img [^>]*src="(.{11})', page)) == {"data:image/"} and "<script" not in page
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_reports_pictures_load_in_a_browser(report, tmp_path):
     count = "<script>onload=()=>document.title=[...document.images].map(i=>i.naturalWidth)</script>"
     report.write_text(report.read_text("utf-8") + count, "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom".split()
+    flags = "--headless --disable-gpu --disable-quic --no-first-run".split()
+    flags += "--disable-background-networking --disable-component-update --disable-sync --dump-dom".split()
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", report.as_uri()]
     assert (
@@ -106,8 +97,5 @@ def test_the_reports_pictures_load_in_a_browser(report, tmp_path):
 
 def test_a_video_with_no_face_still_gets_every_output(tmp_path, short_frames):
     video = encode(tmp_path / "a.mp4", [0 * short_frames[0]] * 3)
-    assert (
-        process_video(video, tmp_path / "a.csv", overlay=True, report=True, per_person=True).tracked
-        == 0
-    )
+    assert process_video(video, tmp_path / "a.csv", overlay=True, report=True, per_person=True).tracked == 0
     assert "No face was found" in (tmp_path / "a.report.html").read_text("utf-8")

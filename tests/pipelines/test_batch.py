@@ -21,10 +21,7 @@ def study(tmp_path, clip, monkeypatch):
 
 
 def stamps(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.stat().st_mtime_ns
-        for path in folder.rglob("*.csv")
-    }
+    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in folder.rglob("*.csv")}
 
 
 def test_a_folder_is_mirrored_and_a_rerun_does_only_what_changed(study, tmp_path, capsys):
@@ -71,9 +68,7 @@ def run_with_a_worker_killed(study, short_frames, kill, *arguments):
 
 
 def test_a_killed_process_does_not_stop_the_batch(study, short_frames):
-    run_with_a_worker_killed(
-        study, short_frames, lambda: multiprocessing.active_children()[0].kill()
-    )
+    run_with_a_worker_killed(study, short_frames, lambda: multiprocessing.active_children()[0].kill())
 
 
 def test_a_dask_cluster_finishes_after_losing_a_worker(study, short_frames):
@@ -83,9 +78,5 @@ def test_a_dask_cluster_finishes_after_losing_a_worker(study, short_frames):
     ) as cluster:
         worker = cluster.workers[0].pid
         run_with_a_worker_killed(
-            study,
-            short_frames,
-            lambda: os.kill(worker, 9),
-            "--scheduler",
-            cluster.scheduler_address,
+            study, short_frames, lambda: os.kill(worker, 9), "--scheduler", cluster.scheduler_address
         )

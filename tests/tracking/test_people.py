@@ -34,15 +34,11 @@ def test_a_cut_gives_a_new_id_and_a_return_the_old_one(scene, collins, hopper):
 
 
 def test_newcomers_are_found_in_time(scene, collins, hopper):
-    for picture, frames in (
-        (hopper, 15),
-        (cv2.resize(hopper, None, None, 0.31, 0.31, cv2.INTER_AREA), 60),
-    ):
+    for picture, frames in ((hopper, 15), (cv2.resize(hopper, None, None, 0.31, 0.31, cv2.INTER_AREA), 60)):
         for wait in (1, 8):
             tracker = FaceTracker()
             alone, both = (
-                scene((collins, 100, 100), *more, size=(1920, 1080))
-                for more in ([], [(picture, 1500, 700)])
+                scene((collins, 100, 100), *more, size=(1920, 1080)) for more in ([], [(picture, 1500, 700)])
             )
             assert [len(tracker.update(alone)) for _ in range(wait)] == [1] * wait
             assert [len(tracker.update(both)) for _ in range(frames)][-1] == 2
@@ -53,9 +49,7 @@ def test_a_planted_wrong_fit_leaves_the_good_set(collins):
     truth = tracker.update(collins)[0].landmarks
     (track,) = tracker.tracks
     quick = tracker.models.follower.read(track.single.window, track.single.placement)
-    wrong = tracker.fitter.entry(
-        track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.single
-    )
+    wrong = tracker.fitter.entry(track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.single)
     track.person.good.keep([wrong])
     errors = [nme(tracker.update(collins)[0].landmarks, truth) for _ in range(100)]
     assert max(errors) > 4  # it did harm
@@ -69,9 +63,7 @@ def test_a_full_good_set_drops_the_commonplace_and_keeps_the_rare(collins):
     rare = replace(usual, key=usual.key + 0.05, error=1.0)
     good.add(rare)
     for _ in range(30):
-        good.add(
-            replace(usual, key=usual.key + rng.normal(0, 0.005, len(usual.key)).astype(np.float32))
-        )
+        good.add(replace(usual, key=usual.key + rng.normal(0, 0.005, len(usual.key)).astype(np.float32)))
     assert len(good) == 5 and good.neighbours(rare.key).entries[0] is rare
 
 

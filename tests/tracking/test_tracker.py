@@ -1,5 +1,8 @@
 """The API, as a cookbook."""
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -24,9 +27,7 @@ def test_a_photo_is_a_one_frame_video(collins):
     assert face.face_id == 0 and face.confidence > 0.9 and face.landmarks.shape == (68, 2)
     # Where the animation puts her eyes.
     np.testing.assert_allclose(
-        [face.landmarks[36:42].mean(0), face.landmarks[42:48].mean(0)],
-        [[113, 117], [171, 120]],
-        atol=4,
+        [face.landmarks[36:42].mean(0), face.landmarks[42:48].mean(0)], [[113, 117], [171, 120]], atol=4
     )
     assert face.eye_open_left > 0.2 and face.eye_open_right > 0.2 and face.mouth_open > 0.03
 
@@ -39,9 +40,7 @@ def test_grey_and_strided_frames_give_the_same(collins):
 
 
 def test_the_top_left_pixel_centre_is_the_origin(collins):
-    small, large = (
-        FaceTracker().update(cv2.resize(collins, None, None, k, k))[0].landmarks for k in (1, 4)
-    )
+    small, large = (FaceTracker().update(cv2.resize(collins, None, None, k, k))[0].landmarks for k in (1, 4))
     assert np.abs(((large + 0.5) / 4 - 0.5 - small).mean(0)).max() < 0.25
 
 
@@ -87,9 +86,7 @@ def test_a_face_that_has_gone_ends_its_track_at_once(collins):
 def test_results_are_the_callers_own(collins):
     (first, face), (second, _) = settled(collins), settled(collins)
     face.landmarks[:] = 0
-    np.testing.assert_array_equal(
-        first.update(collins)[0].landmarks, second.update(collins)[0].landmarks
-    )
+    np.testing.assert_array_equal(first.update(collins)[0].landmarks, second.update(collins)[0].landmarks)
 
 
 def test_reset_forgets_everyone(collins, hopper):
@@ -132,9 +129,7 @@ def test_blinks_and_winks_are_followed_at_once_and_drag_nothing(collins, right, 
 def test_the_second_pass_rescues_a_spoilt_start_from_later_frames(collins):
     truth = settled(collins)[1].landmarks
     rng = np.random.default_rng(0)
-    frames = [clips.noisy(cv2.blur(collins, (21, 1)), 6, rng, 0.3) for _ in range(6)] + [
-        collins
-    ] * 30
+    frames = [clips.noisy(cv2.blur(collins, (21, 1)), 6, rng, 0.3) for _ in range(6)] + [collins] * 30
     first, second = (
         [nme(faces[0].landmarks, truth) for faces in results[:6]]
         for results in one_and_two_passes(FaceTracker(), frames)
@@ -145,9 +140,7 @@ def test_the_second_pass_rescues_a_spoilt_start_from_later_frames(collins):
 def test_the_published_form_agrees_roughly(collins):
     tracker = PublishedTracker()
     (first,), (again,) = tracker.update(collins), tracker.update(collins)
-    assert (
-        again.face_id == 0 and nme(first.landmarks, FaceTracker().update(collins)[0].landmarks) < 6
-    )
+    assert again.face_id == 0 and nme(first.landmarks, FaceTracker().update(collins)[0].landmarks) < 6
 
 
 def test_results_as_arrays_and_as_a_table():
@@ -158,3 +151,18 @@ def test_results_as_arrays_and_as_a_table():
     np.testing.assert_allclose(table.Z_8, arrays["landmarks_3d"][:, 8, 2], atol=0.06)
     np.testing.assert_allclose(table.pose_Ry, arrays["pose"][:, 4], atol=1e-4)
     assert to_arrays([])["landmarks"].shape == (0, 68, 2)
+
+
+def test_no_frame_waits_for_a_kernel_to_load():
+    script = """
+import gc, numba, tracker.video.reader
+def loaded():
+    kernels = [f for f in gc.get_objects() if type(f) is numba.core.registry.CPUDispatcher]
+    return {(f.__name__, s) for f in kernels for s in f.signatures}
+faces = tracker.FaceTracker()
+before = loaded()
+for frame in tracker.video.reader.Video(tracker.DEMO_CLIP).frames():
+    faces.update(frame.pixels)
+assert loaded() == before, loaded() - before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

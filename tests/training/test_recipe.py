@@ -17,19 +17,11 @@ def test_labels_follow_the_warps(collins):
     face, augmenter = labelled_face(collins, shape), Augmenter([], np.random.default_rng(0))
     samples = [augmenter.window(face, 1) for _ in range(20)]
     assert (
-        np.mean(
-            [
-                nme(models.locator.read(w, np.eye(2, 3)).located[:, :2], truth)
-                for w, truth in samples
-            ]
-        )
+        np.mean([nme(models.locator.read(w, np.eye(2, 3)).located[:, :2], truth) for w, truth in samples])
         < 2.5
     )
     frames = animated(face.picture, face.shape, 10, 160, augmenter.rng)
-    assert (
-        np.mean([nme(FaceTracker().update(frame)[0].landmarks, truth) for frame, truth in frames])
-        < 2
-    )
+    assert np.mean([nme(FaceTracker().update(frame)[0].landmarks, truth) for frame, truth in frames]) < 2
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(tmp_path):
@@ -50,9 +42,7 @@ def test_a_resumed_run_repeats_an_unbroken_one(tmp_path):
         return network[0].weight
 
     half = trained("broken.pt", until=4)
-    assert torch.equal(trained("broken.pt"), whole := trained("whole.pt")) and not torch.equal(
-        half, whole
-    )
+    assert torch.equal(trained("broken.pt"), whole := trained("whole.pt")) and not torch.equal(half, whole)
 
 
 def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
@@ -68,26 +58,20 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
             cv2.imwrite(f"{stem}.png", frame)
             write_pts(stem.with_suffix(".pts"), face.landmarks)
             boxes += [
-                ",".join(
-                    map(
-                        str,
-                        [f"{stem.name}.png", *cv2.boundingRect(face.landmarks.astype(np.float32))],
-                    )
-                )
+                ",".join(map(str, [f"{stem.name}.png", *cv2.boundingRect(face.landmarks.astype(np.float32))]))
             ] * bool(number)
     (tmp_path / "faces/boxes.csv").write_text("\n".join(boxes))
     # Files already in the output are kept, and tracking needs these two to be well trained.
     (tmp_path / "new").mkdir()
     for name in ("detector.onnx", "locator.onnx"):
         (tmp_path / "new" / name).write_bytes((load_models().folder / name).read_bytes())
-    command = "train --faces faces --validation unseen --boxes faces --backgrounds walls --people faces -o new --effort 0.0004".split()
+    command = "train --faces faces --validation unseen --boxes faces --backgrounds walls".split()
+    command += "--people faces -o new --effort 0.0004".split()
     assert main(command) == 0
     assert len(FaceTracker(models=Models(tmp_path / "new")).update(demo_frames[0])) == 2
     for name in ("detector.onnx", "locator.onnx"):
         (tmp_path / "new" / name).unlink()
-    monkeypatch.setattr(
-        "tracker.training.recipe.Recipe._tracked_evaluator", lambda _, path: path.touch()
-    )
+    monkeypatch.setattr("tracker.training.recipe.Recipe._tracked_evaluator", lambda _, path: path.touch())
     assert main(command) == 0
     assert {path.name for path in (tmp_path / "new").iterdir()} == {
         path.name for path in load_models().folder.iterdir()

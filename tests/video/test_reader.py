@@ -20,19 +20,14 @@ STEADY = np.arange(20) / 25
 def check(short_frames):
     tracker = FaceTracker()
     clean = np.stack(
-        [
-            tracker.update(frame, time)[0].landmarks
-            for frame, time in zip(short_frames, STEADY, strict=True)
-        ]
+        [tracker.update(frame, time)[0].landmarks for frame, time in zip(short_frames, STEADY, strict=True)]
     )
 
     def check(path, times=STEADY, within=1.0, **options):
         results = list(track_video(path, **options))
         assert [result.frame for result in results] == list(range(1, 21))
         np.testing.assert_allclose([result.timestamp for result in results], times, atol=0.002)
-        assert (
-            nme(np.stack([result.faces[0].landmarks for result in results]), clean).mean() < within
-        )
+        assert nme(np.stack([result.faces[0].landmarks for result in results]), clean).mean() < within
 
     return check
 
@@ -57,9 +52,7 @@ def test_formats(name, settings, tmp_path, short_frames, check):
     path = encode(tmp_path / name, short_frames, **settings)
     check(path)
     luma = next(Video(path).frames()).pixels
-    assert (
-        np.abs(luma - cv2.cvtColor(short_frames[0], cv2.COLOR_BGR2GRAY).astype(float)).mean() < 2.5
-    )
+    assert np.abs(luma - cv2.cvtColor(short_frames[0], cv2.COLOR_BGR2GRAY).astype(float)).mean() < 2.5
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -76,9 +69,7 @@ def test_phone_rotation_and_mirroring(turns, mirror, tmp_path, short_frames, che
 
 
 def test_non_square_pixels(tmp_path, short_frames, check):
-    squeezed = [
-        cv2.resize(frame, (240, 288), interpolation=cv2.INTER_AREA) for frame in short_frames
-    ]
+    squeezed = [cv2.resize(frame, (240, 288), interpolation=cv2.INTER_AREA) for frame in short_frames]
     check(
         encode(
             tmp_path / "a.mp4",
@@ -105,16 +96,15 @@ def test_interlacing(top_first, tmp_path, short_frames, check):
         later[:] = np.roll(later, 9, axis=1)
     with av.open(tmp_path / "a.ts", "w") as output:
         stream = output.add_stream(
-            "libx264", 25, {"crf": "10", "flags": "+ildct+ilme"}, width=320, height=288
+            "mpeg2video", 25, {"b": "8M", "flags": "+ildct+ilme"}, width=320, height=288
         )
-        stream.codec_context.field_order = 2 if top_first else 3
         graph = av.filter.Graph()
-        source = graph.add_buffer(width=320, height=288, format="bgr24", time_base=Fraction(1, 25))
+        source = graph.add_buffer(width=320, height=288, format="yuv420p", time_base=Fraction(1, 25))
         graph.link_nodes(
             source, graph.add("setfield", "tff" if top_first else "bff"), graph.add("buffersink")
         ).configure()
         for picture in combed:
-            graph.push(av.VideoFrame.from_ndarray(picture, "bgr24"))
+            graph.push(av.VideoFrame.from_ndarray(picture, "bgr24").reformat(format="yuv420p"))
             output.mux(stream.encode(graph.pull()))
         output.mux(stream.encode())
     check(tmp_path / "a.ts", within=1.3)
@@ -133,9 +123,7 @@ def test_a_clock_that_restarts_still_increases(tmp_path, short_frames):
         encode(tmp_path / "part.mpg", short_frames, "mpeg2video").read_bytes() * 2
     )
     np.testing.assert_allclose(
-        [frame.timestamp for frame in Video(tmp_path / "a.mpg").frames()],
-        np.arange(40) / 25,
-        atol=0.002,
+        [frame.timestamp for frame in Video(tmp_path / "a.mpg").frames()], np.arange(40) / 25, atol=0.002
     )
 
 
@@ -146,13 +134,10 @@ def with_cover_art(path, frames):
         stream = frames and output.add_stream("libx264", 25, {"crf": "10"}, width=320, height=288)
         add_tone(output, 0.8)
         output.mux(
-            art.encode(av.VideoFrame.from_ndarray(np.zeros((640, 640, 3), np.uint8), "bgr24"))
-            + art.encode()
+            art.encode(av.VideoFrame.from_ndarray(np.zeros((640, 640, 3), np.uint8), "bgr24")) + art.encode()
         )
         for frame in [*frames, None] if frames else ():
-            output.mux(
-                stream.encode(None if frame is None else av.VideoFrame.from_ndarray(frame, "bgr24"))
-            )
+            output.mux(stream.encode(None if frame is None else av.VideoFrame.from_ndarray(frame, "bgr24")))
     return path
 
 
@@ -185,9 +170,7 @@ def test_damage_keeps_every_frame_that_decodes_and_is_reported(name, harm, tmp_p
     path = encode(tmp_path / name, short_frames * 5, container_options=layout)
     whole, middle = path.read_bytes(), path.stat().st_size // 2
     path.write_bytes(
-        whole[:middle]
-        if harm == "cut"
-        else whole[:middle] + bytes(20_000) + whole[middle + 20_000 :]
+        whole[:middle] if harm == "cut" else whole[:middle] + bytes(20_000) + whole[middle + 20_000 :]
     )
     decodable = 0
     with av.open(path) as container:

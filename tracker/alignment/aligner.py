@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.alignment import lcaam
-from tracker.alignment.evaluator import Evaluator, confidences, describe_fit
+from tracker.alignment.evaluator import Evaluator, confidences, describe_fit, mean_spread
 from tracker.alignment.locator import Sighting, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
@@ -30,20 +30,24 @@ class Fit:
     def confidence(self) -> float:
         return self.scores.item(0)
 
+    @property
+    def spread(self) -> float:
+        """The locator's mean spread, in window units: how far off it expects to be."""
+        return mean_spread(self.features)
+
 
 def scored(
     sighting: Sighting,
     points: np.ndarray,
     misfit: np.ndarray,
+    visible: np.ndarray,
     bases: np.ndarray,
     evaluator: Evaluator,
     context: tuple[float, float],
 ) -> Fit:
-    features = describe_fit(sighting.located, points, misfit, sighting.presence, *context)
+    features = describe_fit(sighting.located, points, misfit, visible, sighting.presence, *context)
     shape = to_picture(points, sighting.placement)
-    return Fit(
-        sighting, points, shape, features, confidences(features, *evaluator), bases, *context
-    )
+    return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases, *context)
 
 
 class Aligner:
@@ -60,42 +64,29 @@ class Aligner:
     def study(self, *sightings: Sighting) -> Fit:
         """Fit against the gallery, from these sightings and their mirror images."""
         sighting, scatter = consensus([*sightings, *map(self.models.locator.mirrored, sightings)])
-        return self.fit_still(
-            sighting, scatter, self.gallery_bases(sighting), sighting.located, 0.0
-        )
+        return self.fit_still(sighting, scatter, self.gallery_bases(sighting), sighting.located, 0.0)
 
     def gallery_bases(self, sighting: Sighting) -> np.ndarray:
         gallery, tuning = self.models.gallery, self.tuning
         rows = gallery.nearest(
-            self.appearance(sighting.window, sighting.located[:, :2].copy()),
-            tuning.gallery_neighbours,
+            self.appearance(sighting.window, sighting.located[:, :2].copy()), tuning.gallery_neighbours
         )
-        return np.concatenate(
-            [gallery.appearances(rows), gallery.components(tuning.global_components)]
-        )
+        return np.concatenate([gallery.appearances(rows), gallery.components(tuning.global_components)])
 
     def fit_still(
-        self,
-        sighting: Sighting,
-        scatter: float,
-        bases: np.ndarray,
-        expected: np.ndarray,
-        pull: float,
+        self, sighting: Sighting, scatter: float, bases: np.ndarray, expected: np.ndarray, pull: float
     ) -> Fit:
         models, tuning = self.models, self.tuning
         start, prior = locator_prior(
-            sighting.located,
-            models.priors["whitening"],
-            expected,
-            models.priors["stiffness"],
-            pull,
-            1.0,
+            sighting.located, models.priors["whitening"], expected, models.priors["stiffness"], pull, 1.0
         )
         points, misfit = lcaam.fit(
             lcaam.contrast(sighting.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
-        return scored(sighting, points, misfit, bases, models.still_evaluator, (scatter, 0.0))
+        return scored(
+            sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, (scatter, 0.0)
+        )
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
         mesh = self.models.mesh

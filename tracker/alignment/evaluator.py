@@ -20,10 +20,10 @@ REGIONS = {
     "mouth_centre": np.array([51, 57, 62, 66]),
 }
 REPORTED = 1 + len(PARTS)
-AVERAGING = np.stack(
-    [np.isin(np.arange(POINTS), points) / len(points) for points in REGIONS.values()]
-)
-PER_REGION = 3  # features: the locator's spread, the fit's residual, the distance between the two
+AVERAGING = np.stack([np.isin(np.arange(POINTS), points) / len(points) for points in REGIONS.values()])
+# Features of a region: the locator's spread, the fit's residual, how far the fit is from the
+# locator, and how far the spread is above the person's usual.
+PER_REGION = 4
 SHARED = 4  # features: presence, eye span, and two that the caller knows
 FEATURES = PER_REGION * len(REGIONS) + SHARED
 
@@ -46,6 +46,7 @@ def describe_fit(
     located: np.ndarray,
     points: np.ndarray,
     misfit: np.ndarray,
+    visible: np.ndarray,
     presence: float,
     first: float,
     second: float,
@@ -55,17 +56,19 @@ def describe_fit(
     features = np.zeros(FEATURES)
     for i in range(POINTS):
         spread = np.exp(located[i, 2]) / span
-        apart = (
-            np.sqrt((points[i, 0] - located[i, 0]) ** 2 + (points[i, 1] - located[i, 1]) ** 2)
-            / span
-        )
+        apart = np.sqrt((points[i, 0] - located[i, 0]) ** 2 + (points[i, 1] - located[i, 1]) ** 2) / span
         for region in range(len(AVERAGING)):
             share = AVERAGING[region, i]
             features[PER_REGION * region] += share * spread
             features[PER_REGION * region + 1] += share * misfit[i]
             features[PER_REGION * region + 2] += share * apart
+            features[PER_REGION * region + 3] += share * (1 - visible[i])
     features[-4], features[-3], features[-2], features[-1] = -presence, -span, first / span, second
     return features
+
+
+def mean_spread(features: np.ndarray) -> float:
+    return -features.item(0) * features.item(-3)  # the first is in eye spans; the other is −span
 
 
 @kernel
@@ -82,9 +85,7 @@ def classify(features: np.ndarray, knots: np.ndarray, ramps: np.ndarray) -> np.n
 
 
 @kernel
-def confidences(
-    features: np.ndarray, knots: np.ndarray, ramps: np.ndarray, join: np.ndarray
-) -> np.ndarray:
+def confidences(features: np.ndarray, knots: np.ndarray, ramps: np.ndarray, join: np.ndarray) -> np.ndarray:
     """(REPORTED,): the chance that the face, then each of its parts, is fitted well."""
     scores, result = classify(features, knots, ramps), join[:, -1].copy()
     for i in range(len(result)):

@@ -17,13 +17,7 @@ def _decoded(codes: np.ndarray, basis: np.ndarray) -> np.ndarray:
     for b in range(0, len(basis), 4):
         first, second, third, fourth = basis[b], basis[b + 1], basis[b + 2], basis[b + 3]
         for k in range(len(codes)):
-            row, w, x, y, z = (
-                result[k],
-                codes[k, b],
-                codes[k, b + 1],
-                codes[k, b + 2],
-                codes[k, b + 3],
-            )
+            row, w, x, y, z = (result[k], codes[k, b], codes[k, b + 1], codes[k, b + 2], codes[k, b + 3])
             for i in range(len(row)):
                 row[i] += w * first[i] + x * second[i] + y * third[i] + z * fourth[i]
     return result

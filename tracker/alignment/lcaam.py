@@ -35,9 +35,7 @@ def _smooth(source: np.ndarray, target: np.ndarray, step: int, side: float) -> N
 
 
 @kernel
-def _blur(
-    source: np.ndarray, target: np.ndarray, spare: np.ndarray, step: int, side: float
-) -> None:
+def _blur(source: np.ndarray, target: np.ndarray, spare: np.ndarray, step: int, side: float) -> None:
     """Three taps `step` apart, across and then down. Rows wrap, which touches only the rim."""
     _smooth(source, spare, step, side)
     _smooth(spare, target, step * SIZE, side)
@@ -180,9 +178,7 @@ def _blend(values: np.ndarray, bases: np.ndarray, weights: np.ndarray) -> np.nda
 
 
 @kernel
-def _residual(
-    values: np.ndarray, bases: np.ndarray, blend: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _residual(values: np.ndarray, bases: np.ndarray, blend: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The residual, and its mean square in each triangle."""
     residual, energy = values.copy(), np.zeros(values.shape[1], F32)
     flat = residual.ravel()
@@ -199,24 +195,14 @@ def _residual(
 
 @kernel
 def add_appearance_term(
-    system: np.ndarray,
-    sampled: np.ndarray,
-    residual: np.ndarray,
-    weights: np.ndarray,
-    corners: np.ndarray,
+    system: np.ndarray, sampled: np.ndarray, residual: np.ndarray, weights: np.ndarray, corners: np.ndarray
 ) -> None:
     """Add JᵀWJ and −JᵀWr to the normal equations. A corner is taken to move with its landmark."""
     count = len(weights)
     products, sums = np.empty((5, SAMPLES, count), F32), np.empty((3, count), F32)
     for s in range(SAMPLES):
         gx, gy, error = sampled[1, s], sampled[2, s], residual[s]
-        xx, xy, yy, xe, ye = (
-            products[0, s],
-            products[1, s],
-            products[2, s],
-            products[3, s],
-            products[4, s],
-        )
+        xx, xy, yy, xe, ye = (products[0, s], products[1, s], products[2, s], products[3, s], products[4, s])
         for t in range(count):
             x, y = weights[t] * gx[t], weights[t] * gy[t]
             xx[t], xy[t], yy[t] = x * gx[t], x * gy[t], y * gy[t]
@@ -229,11 +215,7 @@ def add_appearance_term(
                 for t in range(count):
                     value = F32(0)
                     for s in range(SAMPLES):
-                        value += (
-                            BARYCENTRIC[s, a]
-                            * (BARYCENTRIC[s, b] if b < 3 else F32(-1))
-                            * source[s, t]
-                        )
+                        value += BARYCENTRIC[s, a] * (BARYCENTRIC[s, b] if b < 3 else F32(-1)) * source[s, t]
                     total[t] = value
             one = np.uint32(1)
             for t in range(count):

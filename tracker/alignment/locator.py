@@ -12,9 +12,7 @@ from tracker.geometry.window import cut, placement_around, standardised, to_pict
 # Further windows on a face seen for the first time, as (scale, turn in radians).
 _VIEWS = [
     np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
-    for z in (
-        scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0))
-    )
+    for z in (scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0)))
 ]
 
 
@@ -45,9 +43,7 @@ class Locator:
         located, presence = self._network(standardised(window))
         return Sighting(placement, window, located[0], presence.item())
 
-    def settle(
-        self, picture: np.ndarray, placement: np.ndarray, presence: float
-    ) -> Sighting | None:
+    def settle(self, picture: np.ndarray, placement: np.ndarray, presence: float) -> Sighting | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
         sighting = self.look(picture, placement)
         for least in (presence - 5, presence - 2):  # a badly placed face looks less like one

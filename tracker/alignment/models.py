@@ -35,9 +35,7 @@ class Models:
         try:
             found = json.loads((folder / MANIFEST).read_bytes())["format"]
         except (OSError, ValueError, KeyError):
-            raise TrackerError(
-                f"{folder}: not a folder of models: no readable {MANIFEST}"
-            ) from None
+            raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
         if found != FORMAT:
             raise TrackerError(f"{folder}: model format {found} needs a newer lcaam-tracker")
 
@@ -102,9 +100,7 @@ class Models:
     def published(self) -> PublishedAligner:
         arrays = self.arrays("published")
         gallery = Gallery(arrays["basis"], arrays["codes"])
-        return PublishedAligner(
-            self.mesh, gallery, arrays["shapes"], arrays["keys"], arrays["projection"]
-        )
+        return PublishedAligner(self.mesh, gallery, arrays["shapes"], arrays["keys"], arrays["projection"])
 
     @cached_property
     def published_evaluator(self) -> Evaluator:

@@ -39,19 +39,14 @@ class Camera:
     cy: float | None = None
 
     def __post_init__(self) -> None:
-        if not all(
-            value is None or isfinite(value) for value in (self.fx, self.fy, self.cx, self.cy)
-        ):
+        if not all(value is None or isfinite(value) for value in (self.fx, self.fy, self.cx, self.cy)):
             raise TrackerError("camera intrinsics must be finite numbers")
         if any(focal is not None and focal <= 0 for focal in (self.fx, self.fy)):
             raise TrackerError("focal lengths must be above 0")
 
     def intrinsics(self, width: int, height: int) -> tuple[float, float, float, float]:
         fx = self.fx or self.fy or (500 * width / 640 + 500 * height / 480) / 2
-        cx, cy = (
-            width / 2 if self.cx is None else self.cx,
-            height / 2 if self.cy is None else self.cy,
-        )
+        cx, cy = (width / 2 if self.cx is None else self.cx, height / 2 if self.cy is None else self.cy)
         return float(fx), float(self.fy or fx), float(cx), float(cy)
 
 
@@ -65,9 +60,7 @@ class Head:
     intrinsics: tuple[float, float, float, float]
 
     def place(self, landmarks: np.ndarray, part_confidence: np.ndarray) -> tuple[Pose, np.ndarray]:
-        pose, points = _place(
-            landmarks, part_confidence, self.mean, self.modes, self.noise, *self.intrinsics
-        )
+        pose, points = _place(landmarks, part_confidence, self.mean, self.modes, self.noise, *self.intrinsics)
         return Pose(*pose.tolist()), points
 
     def project(self, points: np.ndarray) -> np.ndarray:
@@ -168,16 +161,12 @@ def _place(
                 rows[0, column], rows[1, column], rows[2, column] = gx, gy, gz
                 for k in range(3):
                     u, v, w = axes[k]
-                    rows[3 + k, column] = (
-                        gx * (v * z - w * y) + gy * (w * x - u * z) + gz * (u * y - v * x)
-                    )
+                    rows[3 + k, column] = gx * (v * z - w * y) + gy * (w * x - u * z) + gz * (u * y - v * x)
                 ga = gx * turn[0, 0] + gy * turn[1, 0] + gz * turn[2, 0]
                 gb = gx * turn[0, 1] + gy * turn[1, 1] + gz * turn[2, 1]
                 gc = gx * turn[0, 2] + gy * turn[1, 2] + gz * turn[2, 2]
                 for m in range(count):
-                    rows[6 + m, column] = (
-                        ga * modes[i, 0, m] + gb * modes[i, 1, m] + gc * modes[i, 2, m]
-                    )
+                    rows[6 + m, column] = ga * modes[i, 0, m] + gb * modes[i, 1, m] + gc * modes[i, 2, m]
                 rows[-1, column] = weight * depth * (rays[i, axis] - ray)
         if step < STEPS:
             pull = -state

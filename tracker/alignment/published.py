@@ -67,24 +67,14 @@ class PublishedAligner:
             placement = eye_placement(eyes)
             window = cut(picture, placement)
             if self.neighbours:
-                rows = self._index.nearest(
-                    self.describe(window) @ self.projection, self.neighbours
-                )[0]
+                rows = self._index.nearest(self.describe(window) @ self.projection, self.neighbours)[0]
                 bases, shapes = self.gallery.appearances(rows), self.shapes[rows]
-                covariance = (
-                    np.cov(shapes.reshape(len(rows), -1).T) + GLOBAL_SHARE * self._covariance
-                )
+                covariance = np.cov(shapes.reshape(len(rows), -1).T) + GLOBAL_SHARE * self._covariance
             else:
-                bases, shapes, covariance = (
-                    self.gallery.components(20),
-                    self.shapes,
-                    self._covariance,
-                )
+                bases, shapes, covariance = (self.gallery.components(20), self.shapes, self._covariance)
             start = shapes.mean(0)
             rigid = RIGID * similarity_modes(start)
-            precision = np.linalg.inv(
-                covariance + rigid.T @ rigid + FLOOR**2 * np.eye(len(covariance))
-            )
+            precision = np.linalg.inv(covariance + rigid.T @ rigid + FLOOR**2 * np.eye(len(covariance)))
             points, misfit = lcaam.fit(
                 lcaam.contrast(window, REACH), start, padded(precision), bases, lcaam.ALL_VISIBLE, *self.mesh,
                 WEIGHT, NOISE, STEPS, True,
@@ -92,4 +82,4 @@ class PublishedAligner:
             shape = to_picture(points, placement)
             eyes = eye_centres(shape)
         located = np.column_stack([start, np.zeros(len(start), np.float32)])
-        return shape, describe_fit(located, points, misfit, 0.0, 0.0, 0.0)
+        return shape, describe_fit(located, points, misfit, lcaam.ALL_VISIBLE, 0.0, 0.0, 0.0)

@@ -22,9 +22,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = _Parser(
-        prog="facetrack", description="Track faces in video: 68 landmarks, pose and confidence."
-    )
+    parser = _Parser(prog="facetrack", description="Track faces in video: 68 landmarks, pose and confidence.")
     parser.add_argument("--version", action="version", version=installed_version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (demo, track, live, align, evaluate, train):
@@ -40,9 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
         with on_first_compile(lambda: say("compiling for this machine; this happens once")):
             return int(chosen.run(chosen))
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the exit flush complains
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush complains
         return 0
     except KeyboardInterrupt:
         say("interrupted; unfinished results are in files named *.partial.csv")

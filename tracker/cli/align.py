@@ -13,9 +13,7 @@ from tracker.video.pictures import pictures_in
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "photos", nargs="+", type=Path, metavar="PHOTO", help="pictures, or folders of them"
-    )
+    parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTO", help="pictures, or folders of them")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     add_models(parser, locator=False)
 
@@ -27,15 +25,12 @@ def run(arguments: argparse.Namespace) -> int:
         raise TrackerError(f"{arguments.photos[0]}: no pictures in this folder")
     names = pts_names(paths, arguments.output)
     arguments.output.mkdir(parents=True, exist_ok=True)
-    photos = align_photos(
-        tqdm(paths, unit="photo", leave=False, disable=None), models=arguments.models
-    )
+    photos = align_photos(tqdm(paths, unit="photo", leave=False, disable=None), models=arguments.models)
     write_alignment(photos, names, arguments.output)
     failed = [photo for photo in photos if photo.error]
     for photo in failed:
         say(f"{photo.path}: {photo.error}")
     rescued = sum(photo.rescued for photo in photos)
-    print(
-        f"aligned {len(photos) - len(failed)} of {len(photos)} photos, {rescued} rescued; see {arguments.output / TABLE}"
-    )
+    print(f"aligned {len(photos) - len(failed)} of {len(photos)} photos, {rescued} rescued")
+    print(f"scores: {arguments.output / TABLE}")
     return int(bool(failed))

@@ -48,9 +48,7 @@ def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
 
 
 def add_tracking(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--max-faces", type=positive, metavar="N", help="stop looking once N are tracked"
-    )
+    parser.add_argument("--max-faces", type=positive, metavar="N", help="stop looking once N are tracked")
     add_models(parser)
     group = parser.add_argument_group(
         "camera intrinsics, in pixels, for pose (default: guessed from the size)"
@@ -63,8 +61,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
     given = vars(arguments)
     camera = Camera(*(given.get(field.name) for field in fields(Camera)))
     return Options(
-        camera=camera,
-        **{field.name: given[field.name] for field in fields(Options) if field.name in given},
+        camera=camera, **{field.name: given[field.name] for field in fields(Options) if field.name in given}
     )
 
 

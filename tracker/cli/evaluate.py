@@ -24,22 +24,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    names = (
-        Path(f"error-curve-{number}.png" if number > 1 else "error-curve.png")
-        for number in count(1)
-    )
+    names = (Path(f"error-curve-{number}.png" if number > 1 else "error-curve.png") for number in count(1))
     plot = arguments.plot or next(name for name in names if not name.exists())
     if plot.suffix.lower() not in (".png", ".svg", ".pdf") or plot.with_suffix(".pts").exists():
-        raise TrackerError(
-            f"{plot}: the plot must be a .png, .svg or .pdf that is not a labelled picture"
-        )
+        raise TrackerError(f"{plot}: the plot must be a .png, .svg or .pdf that is not a labelled picture")
     labelled = chain.from_iterable(map(labelled_pictures, arguments.folders))
     result = evaluate(
         options_from(arguments).tracker(), tqdm(labelled, unit="picture", leave=False, disable=None)
     )
-    print(
-        f"faces {len(result.errors)}  NME {result.nme:.2f}  found {result.found:.1%}  failure {result.failure:.1%}"
-    )
+    print(f"faces {len(result.errors)}  NME {result.nme:.2f}", end="  ")
+    print(f"found {result.found:.1%}  failure {result.failure:.1%}")
     result.plot(plot)
     print(f"error curve: {plot}")
     return 0

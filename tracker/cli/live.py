@@ -32,12 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--size", type=_size, metavar="WxH", help="ask the camera for this size")
     add("--fps", dest="rate", type=positive, help="ask the camera for this rate")
     add("-o", "--output", type=Path, help="record from the start to NAME.csv, or - for stdout")
-    add(
-        "--no-window",
-        dest="window",
-        action="store_false",
-        help="run without a display; Ctrl-C stops",
-    )
+    add("--no-window", dest="window", action="store_false", help="run without a display; Ctrl-C stops")
     add("--opentrack", metavar="HOST:PORT", help="send head pose by UDP")
     add_tracking(parser)
     parser.set_defaults(second_pass=False)

@@ -7,15 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from tracker.cli.common import (
-    STDOUT,
-    add_tracking,
-    options_from,
-    positive,
-    printable,
-    say,
-    stdout_rows,
-)
+from tracker.cli.common import STDOUT, add_tracking, options_from, positive, printable, say, stdout_rows
 from tracker.errors import TrackerError
 from tracker.output.summary import Summary
 from tracker.pipelines.batch import finished, run_locally, run_on_cluster
@@ -44,26 +36,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--overlay", action="store_true", help="also write NAME.overlay.mp4")
     add("--report", action="store_true", help="also write NAME.report.html")
-    add(
-        "--per-person",
-        action="store_true",
-        help="also write NAME.faceID.csv, with a row for every frame",
-    )
+    add("--per-person", action="store_true", help="also write NAME.faceID.csv, with a row for every frame")
     add("--start", type=float, default=0.0, metavar="SECONDS")
     add("--end", type=float, metavar="SECONDS")
-    add(
-        "--fps",
-        type=float,
-        default=DEFAULT_RATE,
-        help="the rate of a folder of pictures (default: 30)",
-    )
+    add("--fps", type=float, default=DEFAULT_RATE, help="the rate of a folder of pictures (default: 30)")
     add("--one-pass", dest="second_pass", action="store_false", help="skip the second pass")
     add("--jobs", type=positive, metavar="N", help="videos at once (default: one for each core)")
-    add(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="run on this Dask cluster, which must see the same paths",
-    )
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the same paths")
     add_tracking(parser)
 
 
@@ -81,11 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def run_jobs(
-    jobs: list[Job],
-    options: Options,
-    resume: bool,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    jobs: list[Job], options: Options, resume: bool, workers: int | None = None, scheduler: str | None = None
 ) -> int:
     done = {job: summary for job in jobs if resume and (summary := finished(job, options))}
     if done:
@@ -100,16 +75,7 @@ def run_jobs(
             else run_locally(waiting, options, workers)
         )
         done |= dict(
-            iter(
-                tqdm(
-                    outcomes,
-                    total=len(jobs),
-                    initial=len(done),
-                    unit="video",
-                    leave=False,
-                    disable=None,
-                )
-            )
+            iter(tqdm(outcomes, total=len(jobs), initial=len(done), unit="video", leave=False, disable=None))
         )
     _print_table([(job, done[job]) for job in jobs])
     errors = [summary.error for summary in done.values() if summary.error]

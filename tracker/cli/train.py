@@ -3,34 +3,24 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from tracker.cli.common import say
 from tracker.errors import TrackerError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    def folder(name: str, text: str, **settings: object) -> None:
-        parser.add_argument(
-            name, metavar="FOLDER", help=text, **{"type": Path, "required": True} | settings
-        )  # type: ignore[arg-type]
+    def folder(name: str, text: str, required: bool = True, **settings: Any) -> None:
+        parser.add_argument(name, type=Path, required=required, metavar="FOLDER", help=text, **settings)
 
     folder("--faces", "pictures with .pts")
     folder("--validation", "other pictures with .pts, for the priors and the confidence")
     folder("--boxes", "pictures with a boxes.csv that lists all their faces")
     folder("--backgrounds", "pictures with no face")
     folder("--people", "a folder of photos for each person", nargs="+")
-    folder(
-        "--openings",
-        "pictures with .pts that are trusted only for lid and lip gaps",
-        required=False,
-    )
+    folder("--openings", "pictures with .pts that are trusted only for lid and lip gaps", required=False)
     parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FOLDER",
-        help="files already in it are kept",
+        "-o", "--output", type=Path, required=True, metavar="FOLDER", help="files already in it are kept"
     )
     folder(
         "--checkpoints",
@@ -38,9 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=False,
         default=Path("checkpoints"),
     )
-    parser.add_argument(
-        "--effort", type=float, default=1.0, help="scales the number of steps (default: 1)"
-    )
+    parser.add_argument("--effort", type=float, default=1.0, help="scales the number of steps (default: 1)")
     parser.add_argument("--seed", type=int, default=0)
 
 

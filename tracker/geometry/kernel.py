@@ -1,7 +1,7 @@
 """The Numba settings that every kernel shares."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TypeVar, cast
 
 import numba
@@ -15,7 +15,9 @@ def kernel(function: Function) -> Function:
 
     The cache misses edits in other files, so a kernel calls only kernels of its own module.
     """
-    compiled = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # nowhere is writable, as in some containers: compile on every run
+        compiled.enable_caching()
     return cast(Function, compiled)
 
 

@@ -35,9 +35,7 @@ def _gap(shape: np.ndarray, first: int, last: int, one: int, other: int) -> floa
     x, y = shape[other, 0] - shape[one, 0], shape[other, 1] - shape[one, 1]
     total = 0.0
     for i in range(first, last):
-        total += (shape[LOWER[i], 1] - shape[UPPER[i], 1]) * x - (
-            shape[LOWER[i], 0] - shape[UPPER[i], 0]
-        ) * y
+        total += (shape[LOWER[i], 1] - shape[UPPER[i], 1]) * x - (shape[LOWER[i], 0] - shape[UPPER[i], 0]) * y
     return max(total / (last - first) / (x * x + y * y + 1e-9), 0.0)
 
 

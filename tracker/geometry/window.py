@@ -104,7 +104,7 @@ def fold(values: np.ndarray, offset: float, gain: float) -> np.ndarray:
 @kernel
 def standardised(window: np.ndarray) -> np.ndarray:
     """The folded window, scaled so that its middle, where the face is, has mean 0 and spread 1."""
-    total = squares = 0
+    total = squares = np.int32(0)
     edge = SIZE // 6
     for y in range(edge, SIZE - edge):
         for x in range(edge, SIZE - edge):
@@ -112,7 +112,7 @@ def standardised(window: np.ndarray) -> np.ndarray:
             total += value
             squares += value * value
     count = (SIZE - 2 * edge) ** 2
-    mean = total / count
+    mean = float(total / count)
     return fold(window, mean, 1 / np.sqrt(squares / count - mean * mean + CONTRAST_FLOOR**2))
 
 

@@ -24,16 +24,11 @@ def write(picture: np.ndarray, text: str, x: float, y: float, size: float = 0.5)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
     left, base = max(0, min(int(x), picture.shape[1] - width)), max(int(y), height + 2)
     picture[base - height - 2 : base + below, left : left + width + 2] //= 3
-    cv2.putText(
-        picture, text, (left, base), cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA
-    )
+    cv2.putText(picture, text, (left, base), cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)
 
 
 def draw_faces(
-    picture: np.ndarray,
-    faces: Iterable[Face],
-    mirror: bool = False,
-    triangles: np.ndarray | None = None,
+    picture: np.ndarray, faces: Iterable[Face], mirror: bool = False, triangles: np.ndarray | None = None
 ) -> np.ndarray:
     """A copy of the picture with each face's outlines, pose axes and label; text is never mirrored."""
     canvas = cv2.flip(picture, 1) if mirror else picture.copy()
@@ -57,9 +52,7 @@ def draw_faces(
         if triangles is not None:
             lines(shape[triangles], True, (200, 200, 200), 1)
         for first, last, closed in OUTLINES:
-            part = next(
-                name for name, points in PARTS.items() if points.start <= first < points.stop
-            )
+            part = next(name for name, points in PARTS.items() if points.start <= first < points.stop)
             lines(shape[None, first : last + 1], closed, confidence_colour(scores[part]), thickness)
         turn, nose = rotation(*face.pose[3:]), face.landmarks_3d[30]
         for axis, colour in AXES:

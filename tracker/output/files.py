@@ -50,11 +50,18 @@ class CsvFile:
     def write(self, result: FrameResult) -> None:
         self._append(csv_rows(result))
 
+    @property
+    def has_rows(self) -> bool:
+        return self._whole > len(HEADER)
+
     def close(self) -> None:
-        self._file.close()
+        if not self._file.closed:
+            self._file.close()
+            if not self.has_rows:
+                self.partial.unlink()
 
     def finish(self) -> None:
-        self.close()
+        self._file.close()
         self.partial.replace(self.path)
 
     def _append(self, rows: bytes) -> None:
@@ -65,9 +72,8 @@ class CsvFile:
         except OSError as error:
             self._file.truncate(self._whole)  # half a row would read as a wrong one
             self.close()
-            raise TrackerError(
-                f"{self.path}: {error.strerror}; the rows so far are in {self.partial}"
-            ) from None
+            kept = f"; the rows so far are in {self.partial}" if self.has_rows else ""
+            raise TrackerError(f"{self.path}: {error.strerror}{kept}") from None
         self._whole += len(rows)
 
 

@@ -13,9 +13,7 @@ class OpentrackSender:
     def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")
         if not host or not port.isdecimal() or not 0 < int(port) < 65536:
-            raise TrackerError(
-                f"--opentrack needs HOST:PORT, such as 127.0.0.1:4242, not {address!r}"
-            )
+            raise TrackerError(f"--opentrack needs HOST:PORT, such as 127.0.0.1:4242, not {address!r}")
         try:
             self._address = (socket.gethostbyname(host), int(port))
         except (OSError, UnicodeError):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 from av.container import OutputContainer
 
 from tracker.errors import DamagedVideoError
@@ -40,12 +41,7 @@ def write_overlay(
                 picture = draw_faces(frame.pixels, result.faces)
                 if picture.shape[0] % 2 or picture.shape[1] % 2:  # 4:2:0 needs even sides
                     picture = cv2.copyMakeBorder(
-                        picture,
-                        0,
-                        picture.shape[0] % 2,
-                        0,
-                        picture.shape[1] % 2,
-                        cv2.BORDER_REPLICATE,
+                        picture, 0, picture.shape[0] % 2, 0, picture.shape[1] % 2, cv2.BORDER_REPLICATE
                     )
                 if sound is None:
                     stream.height, stream.width = picture.shape[:2]
@@ -53,7 +49,7 @@ def write_overlay(
                     sound = _Sound(output, video, video.origin + first)
                 time = frame.timestamp - first
                 shown = av.VideoFrame.from_ndarray(
-                    cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p"
+                    np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8), "yuv420p"
                 )
                 shown.pts, shown.time_base = round(time / TICK), TICK
                 output.mux(stream.encode(shown))

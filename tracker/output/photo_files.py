@@ -11,14 +11,7 @@ from tracker.output.files import whole_or_absent
 from tracker.tracking.face import AlignedPhoto
 
 TABLE = "scores.csv"
-_COLUMNS = [
-    "photo",
-    "pts",
-    "confidence",
-    "rescued",
-    *(f"confidence_{part}" for part in PARTS),
-    "error",
-]
+_COLUMNS = ["photo", "pts", "confidence", "rescued", *(f"confidence_{part}" for part in PARTS), "error"]
 
 
 def pts_names(photos: list[Path], folder: Path) -> list[Path]:
@@ -30,18 +23,14 @@ def pts_names(photos: list[Path], folder: Path) -> list[Path]:
         with open(folder / TABLE, newline="", encoding="utf-8", errors="replace") as file:
             table = csv.DictReader(file)
             if table.fieldnames != _COLUMNS:
-                raise TrackerError(
-                    f"{folder / TABLE} is another program's file; choose another folder"
-                )
+                raise TrackerError(f"{folder / TABLE} is another program's file; choose another folder")
             ours = {row["pts"] for row in table}
     for path in paths:
         name = path.relative_to(root).with_suffix(".pts")
         if str(name).casefold() in taken:
             name = name.with_name(path.name + ".pts")
         if (folder / name).exists() and _as_text(name.as_posix()) not in ours:
-            raise TrackerError(
-                f"{folder / name} exists and may be someone's labels; choose another folder"
-            )
+            raise TrackerError(f"{folder / name} exists and may be someone's labels; choose another folder")
         taken.add(str(name).casefold())
         names.append(name)
     return names
@@ -57,24 +46,13 @@ def write_alignment(photos: list[AlignedPhoto], names: list[Path], folder: Path)
         for photo, name in zip(photos, names, strict=True):
             if photo.landmarks is None:
                 (folder / name).unlink(missing_ok=True)
-                table.writerow(
-                    [_as_text(str(photo.path)), "", 0, 0, *[""] * len(PARTS), photo.error]
-                )
+                table.writerow([_as_text(str(photo.path)), "", 0, 0, *[""] * len(PARTS), photo.error])
                 continue
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_pts(folder / name, photo.landmarks)
-            score, *parts = (
-                f"{value:.4f}" for value in (photo.confidence, *photo.part_confidence.values())
-            )
+            score, *parts = (f"{value:.4f}" for value in (photo.confidence, *photo.part_confidence.values()))
             table.writerow(
-                [
-                    _as_text(str(photo.path)),
-                    _as_text(name.as_posix()),
-                    score,
-                    int(photo.rescued),
-                    *parts,
-                    "",
-                ]
+                [_as_text(str(photo.path)), _as_text(name.as_posix()), score, int(photo.rescued), *parts, ""]
             )
 
 

@@ -24,8 +24,10 @@ THUMBNAIL = 160  # pixels
 _XY = [f"{axis}_{point}" for axis in "xy" for point in range(POINTS)]
 _STYLE = """
 body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em;color:#222}
-h1{overflow-wrap:anywhere} section{display:flex;gap:1em;align-items:start;border-top:1px solid #ddd;padding:1em 0}
-section>img{min-width:0;flex:1} figure{display:inline-block;margin:0 1em 1em 0;width:160px;vertical-align:top}
+h1{overflow-wrap:anywhere}
+section{display:flex;gap:1em;align-items:start;border-top:1px solid #ddd;padding:1em 0}
+section>img{min-width:0;flex:1}
+figure{display:inline-block;margin:0 1em 1em 0;width:160px;vertical-align:top}
 th{text-align:left;padding-right:2em} .problem{color:#b00}
 """
 
@@ -41,26 +43,23 @@ def write_report(path: Path, video: Video, csv: Path, summary: Summary) -> None:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{name}</title><style>{_STYLE}</style>'
     ]
     page.append(
-        f"<h1>{name}</h1>"
-        + (f'<p class="problem">{html.escape(summary.error)}</p>' if summary.error else "")
+        f"<h1>{name}</h1>" + (f'<p class="problem">{html.escape(summary.error)}</p>' if summary.error else "")
     )
-    page.append(
-        "<table>" + "".join(f"<tr><th>{k}<td>{v}" for k, v in summary.cells().items()) + "</table>"
-    )
+    page.append("<table>" + "".join(f"<tr><th>{k}<td>{v}" for k, v in summary.cells().items()) + "</table>")
     page.append("<h2>People</h2>" + ("" if portraits else "<p>No face was found.</p>"))
     for index in portraits:
         person = faces[faces.face_id == faces.face_id[index]]
-        caption = f"id {faces.face_id[index]:.0f}: {len(person)} frames, mean confidence {person.confidence.mean():.2f}"
+        caption = f"id {faces.face_id[index]:.0f}: {len(person)} frames, "
+        caption += f"mean confidence {person.confidence.mean():.2f}"
         plots = _image(
-            _plots(person, rows.drop_duplicates("frame")),
-            "png",
-            "Timeline, confidence, pose and openings",
+            _plots(person, rows.drop_duplicates("frame")), "png", "Timeline, confidence, pose and openings"
         )
         page.append(f"<section>{_figure(pictures[index], caption)}{plots}</section>")
     page.append("<h2>Worst moments</h2>" if worst else "")
     for index in worst:
         row = faces.loc[index]
-        caption = f"{row.timestamp:.2f} s, frame {row.frame:.0f}, id {row.face_id:.0f}, confidence {row.confidence:.2f}"
+        caption = f"{row.timestamp:.2f} s, frame {row.frame:.0f}, id {row.face_id:.0f}, "
+        caption += f"confidence {row.confidence:.2f}"
         page.append(_figure(pictures[index], caption))
     with whole_or_absent(path) as partial:
         partial.write_text("\n".join(page) + "\n</html>\n", "utf-8", "replace")
@@ -87,9 +86,7 @@ def _thumbnails(video: Video, rows: pandas.DataFrame, outlined: set[int]) -> dic
                 )
                 points = np.rint(shape * scale + shift).astype(np.int32)
                 for first, last, closed in OUTLINES if index in outlined else ():
-                    cv2.polylines(
-                        crop, [points[first : last + 1]], closed, (60, 255, 255), 1, cv2.LINE_AA
-                    )
+                    cv2.polylines(crop, [points[first : last + 1]], closed, (60, 255, 255), 1, cv2.LINE_AA)
                 pictures[index] = cv2.imencode(".jpg", crop)[1].tobytes()
     return pictures
 

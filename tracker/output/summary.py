@@ -32,12 +32,7 @@ class Summary:
                 faces, confidence = faces + 1, confidence + face.confidence
                 ids.add(face.face_id)
         return cls(
-            frames,
-            tracked / max(frames, 1),
-            longest,
-            tuple(sorted(ids)),
-            confidence / max(faces, 1),
-            error,
+            frames, tracked / max(frames, 1), longest, tuple(sorted(ids)), confidence / max(faces, 1), error
         )
 
     def cells(self) -> dict[str, str]:

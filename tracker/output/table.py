@@ -32,12 +32,7 @@ def _numbers(values: np.ndarray) -> bytes:
 
 
 def _row(result: FrameResult, face: Face) -> bytes:
-    ours = (
-        *face.part_confidence.values(),
-        face.eye_open_left,
-        face.eye_open_right,
-        face.mouth_open,
-    )
+    ours = (*face.part_confidence.values(), face.eye_open_left, face.eye_open_right, face.mouth_open)
     values = np.concatenate((face.pose, face.landmarks.T, face.landmarks_3d.T, ours), axis=None)
     values = np.rint(values * _PRECISION) / _PRECISION
     return b"%d,%d,%.6f,%.4f,1,%b,%d,%b\n" % (
@@ -72,7 +67,5 @@ def to_arrays(results: Iterable[FrameResult]) -> dict[str, np.ndarray]:
     }
     layouts = {"landmarks": (POINTS, 2), "landmarks_3d": (POINTS, 3), "pose": (6,)}
     for name in ("face_id", "confidence", "rescued", *OPENINGS, *layouts):
-        arrays[name] = np.reshape(
-            [getattr(face, name) for _, face in pairs], (-1, *layouts.get(name, ()))
-        )
+        arrays[name] = np.reshape([getattr(face, name) for _, face in pairs], (-1, *layouts.get(name, ())))
     return arrays

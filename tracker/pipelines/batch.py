@@ -48,14 +48,10 @@ def run_locally(
     jobs: list[Job], options: Options, workers: int | None = None
 ) -> Iterator[tuple[Job, Summary]]:
     """Jobs as they finish. After a worker crashes, halving finds the file that did it."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     context, before = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
     # Workers ignore Ctrl-C and are stopped from here. Their rows are on disk already.
-    pool = ProcessPoolExecutor(
-        workers or cores, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(workers or cores, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     crashed = []
     try:
         for job, outcome in _outcomes(pool, jobs, options):
@@ -71,16 +67,12 @@ def run_locally(
         yield from run_locally(half, options, workers)
 
 
-def run_on_cluster(
-    jobs: list[Job], options: Options, scheduler: str
-) -> Iterator[tuple[Job, Summary]]:
+def run_on_cluster(jobs: list[Job], options: Options, scheduler: str) -> Iterator[tuple[Job, Summary]]:
     """Every worker must see the same paths. Dask gives a lost worker's job to another."""
     try:
         from distributed import Client
     except ImportError:
-        raise TrackerError(
-            "--scheduler needs Dask: install lcaam-tracker with the [cluster] extra"
-        ) from None
+        raise TrackerError("--scheduler needs Dask: install lcaam-tracker with the [cluster] extra") from None
     try:
         client = Client(scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

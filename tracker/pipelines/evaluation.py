@@ -48,8 +48,6 @@ def evaluate(tracker: BaseTracker, labelled: Iterable[tuple[np.ndarray, np.ndarr
     rows = []
     for picture, truth in labelled:
         tracker.reset()
-        fits = [
-            (float(nme(face.landmarks, truth)), face.confidence) for face in tracker.update(picture)
-        ]
+        fits = [(float(nme(face.landmarks, truth)), face.confidence) for face in tracker.update(picture)]
         rows.append(min(fits, default=(np.inf, 0.0)))
     return Evaluation(*np.array(rows).T)

@@ -12,7 +12,6 @@ from tracker.output.files import CsvFile, check_record_is_free, partial_path, wr
 from tracker.output.window import Window
 from tracker.pipelines.options import Options
 from tracker.tracking.face import FrameResult
-from tracker.tracking.warm_up import warm_up
 from tracker.video.camera import CameraChoice, newest
 
 
@@ -22,34 +21,30 @@ class Recorder:
     def __init__(self, options: Options, announce: Callable[[str], None]) -> None:
         self._options, self._announce = options, announce
         self.file: CsvFile | None = None
-        self._rows = 0
 
     def start(self, path: Path | None = None) -> None:
         path = path or Path(f"facetrack-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3] + ".csv")
         if path.exists() or partial_path(path).exists():
             raise TrackerError(f"{path}: a recording of this name exists; choose another")
         check_record_is_free(path)
-        self.file, self._rows = CsvFile(path), 0
+        self.file = CsvFile(path)
 
     def write(self, result: FrameResult) -> None:
-        if file := self.file:
+        try:
+            if self.file:
+                self.file.write(result)
+        except TrackerError:
             self.file = None  # after a failed write the file stays partial
-            try:
-                file.write(result)
-            except KeyboardInterrupt:
-                self.file = file
-                raise
-            self.file, self._rows = file, self._rows + 1
+            raise
 
     def close(self) -> None:
         file, self.file = self.file, None
-        if file and self._rows:
+        if file and file.has_rows:
             file.finish()
             write_record(file.path, settings=self._options.as_record())
             self._announce(f"recorded {file.path}")
         elif file:
             file.close()
-            file.partial.unlink()
 
 
 def run_live(
@@ -66,11 +61,8 @@ def run_live(
         mesh = tracker.models.mesh
         triangles = np.unique(mesh.corners.T[(mesh.push <= 0).all(0) & (mesh.area > 0)], axis=0)
         window = stack.enter_context(closing(Window(triangles))) if show else None
-        warm_up(tracker)
         for frame in stack.enter_context(closing(newest(source))):
-            result = FrameResult(
-                frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp)
-            )
+            result = FrameResult(frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp))
             for sink in (recorder.write, *sinks):
                 sink(result)
             status = f"recording {recorder.file.path.name}" if recorder.file else ""

@@ -49,9 +49,7 @@ def align_photos(
     chosen = {}
     for index, faces in found.items():
         others = everyone - sum(face.look for face in faces)
-        chosen[index] = faces[
-            np.argmax([face.look @ others for face in faces]) if len(found) > 1 else 0
-        ]
+        chosen[index] = faces[np.argmax([face.look @ others for face in faces]) if len(found) > 1 else 0]
     _rescue_jointly(list(chosen.values()), fitter)
     for index, face in chosen.items():
         parts = dict(zip(PARTS, face.fit.scores[1:].tolist(), strict=True))
@@ -70,14 +68,10 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
-        if single := fitter.models.locator.settle(
-            picture, detection.placement, fitter.tuning.start_presence
-        ):
+        if single := fitter.models.locator.settle(picture, detection.placement, fitter.tuning.start_presence):
             fit = replace(fitter.first_fit(picture, single), bases=np.empty(0))  # they would add up
             faces.append(
-                _Candidate(
-                    fit, single, embedding(fitter.models.identity, picture, single.placement), scale
-                )
+                _Candidate(fit, single, embedding(fitter.models.identity, picture, single.placement), scale)
             )
     if not faces:
         raise TrackerError("no face found")

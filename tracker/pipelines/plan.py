@@ -13,8 +13,9 @@ from tracker.pipelines.video import OVERLAY_SUFFIX, outputs_of
 from tracker.video.pictures import pictures_in
 
 VIDEO_SUFFIXES = {
-    ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".hevc", ".m2ts", ".m4v", ".mkv", ".mod", ".mov", ".mp4",
-    ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".hevc", ".m2ts", ".m4v", ".mkv",
+    ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob",
+    ".webm", ".wmv", ".y4m",
 }  # fmt: skip
 _OUR_VIDEOS = (OVERLAY_SUFFIX, partial_path(Path("x" + OVERLAY_SUFFIX)).name[1:])
 
@@ -30,18 +31,11 @@ def videos_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         shown = (
-            name
-            for name in sorted(names)
-            if not name.startswith(".") and not name.endswith(_OUR_VIDEOS)
+            name for name in sorted(names) if not name.startswith(".") and not name.endswith(_OUR_VIDEOS)
         )
-        videos = [
-            Path(parent, name) for name in shown if Path(name).suffix.lower() in VIDEO_SUFFIXES
-        ]
+        videos = [Path(parent, name) for name in shown if Path(name).suffix.lower() in VIDEO_SUFFIXES]
         yield from videos
-        if (
-            not videos
-            and sum(any(map(str.isdigit, path.stem)) for path in pictures_in(Path(parent))) > 1
-        ):
+        if not videos and sum(any(map(str.isdigit, path.stem)) for path in pictures_in(Path(parent))) > 1:
             yield Path(parent)
 
 

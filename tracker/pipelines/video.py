@@ -9,6 +9,7 @@ from typing import Any
 
 import av
 
+from tracker.alignment.models import bundled
 from tracker.errors import DamagedVideoError, TrackerError, describe
 from tracker.output.files import (
     CsvFile,
@@ -27,6 +28,7 @@ from tracker.tracking.second_pass import Recording
 from tracker.video.pictures import pictures_in
 from tracker.video.reader import Video
 
+DEMO_CLIP = bundled("demos") / "sample.mp4"
 OVERLAY_SUFFIX, REPORT_SUFFIX = ".overlay.mp4", ".report.html"
 # Wraps one stage's results to show progress; it is told the stage's name and the video.
 Progress = Callable[[Iterable[FrameResult], str, Video], Iterable[FrameResult]]
@@ -51,19 +53,14 @@ def process_video(video: str | Path, output: str | Path, **options: Any) -> Summ
 
 def tracked(video: Video, tracker: BaseTracker, options: Options) -> Iterator[FrameResult]:
     for frame in video.frames(options.start, options.end):
-        yield FrameResult(
-            frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp)
-        )
+        yield FrameResult(frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp))
 
 
 def source_record(path: Path) -> dict[str, Any]:
     """Enough to tell whether an input has changed, without reading all of it."""
     files = pictures_in(path) if path.is_dir() else [path]
     stamps = [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-    return {
-        "path": str(path.resolve()),
-        "stamp": hashlib.sha256(ascii(stamps).encode()).hexdigest()[:16],
-    }
+    return {"path": str(path.resolve()), "stamp": hashlib.sha256(ascii(stamps).encode()).hexdigest()[:16]}
 
 
 def outputs_of(csv: Path, options: Options) -> list[Path]:
@@ -85,39 +82,28 @@ def run_video(
         check_record_is_free(csv)
         about = {"source": source_record(path), "settings": options.as_record()}
         revising = options.second_pass and options.locator
-        with (
-            closing(CsvFile(csv)) as rows,
-            closing(Recording(tracker, csv.parent, revising)) as recording,
-        ):
+        with closing(CsvFile(csv)) as rows, closing(Recording(tracker, csv.parent, revising)) as recording:
             damage = _first_pass(
                 progress(tracked(video, tracker, options), "tracking", video), rows, recording
             )
             revised = revising and recording.revise()
             earlier = (read_record(csv) or {}).get("files", [])
-            write_record(
-                csv, **about
-            )  # with no summary, it tells a rerun that the job is unfinished
+            write_record(csv, **about)  # with no summary, it tells a rerun that the job is unfinished
             if revised:
-                write_csv(
-                    csv, recording.results(), scratch=partial_path(csv.with_suffix(".revised.csv"))
-                )
+                write_csv(csv, recording.results(), scratch=partial_path(csv.with_suffix(".revised.csv")))
                 rows.close()
                 rows.partial.unlink()
             else:
                 rows.finish()
             for name in earlier:  # they show the earlier results
-                if (
-                    stale := csv.with_name(Path(name).name)
-                ) != csv and stale.resolve() != path.resolve():
+                if (stale := csv.with_name(Path(name).name)) != csv and stale.resolve() != path.resolve():
                     stale.unlink(missing_ok=True)
             summary = Summary.of(recording.results(), damage)
             files = [csv, *_extras(video, csv, recording, summary, options, progress)]
         write_record(csv, **about, files=[file.name for file in files], summary=asdict(summary))
     except (OSError, av.FFmpegError) as error:
         kept = f"; the rows so far are in {partial_path(csv)}" if partial_path(csv).exists() else ""
-        raise TrackerError(
-            f"cannot write the results for {path}: {describe(error)}{kept}"
-        ) from None
+        raise TrackerError(f"cannot write the results for {path}: {describe(error)}{kept}") from None
     return summary
 
 
@@ -133,12 +119,7 @@ def _first_pass(results: Iterable[FrameResult], rows: CsvFile, recording: Record
 
 
 def _extras(
-    video: Video,
-    csv: Path,
-    recording: Recording,
-    summary: Summary,
-    options: Options,
-    progress: Progress,
+    video: Video, csv: Path, recording: Recording, summary: Summary, options: Options, progress: Progress
 ) -> Iterator[Path]:
     for face_id in summary.face_ids if options.per_person else ():
         path = csv.with_suffix(f".face{face_id}.csv")

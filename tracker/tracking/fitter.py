@@ -21,7 +21,6 @@ from tracker.tracking.good_set import (
 )
 
 BLURS = ((5, 1), (11, 1), (1, 7), (5, 5))  # pixels across and down; motion is mostly sideways
-CLEARER = 0.88  # a frame with this share of a like entry's spread takes its place
 UNKNOWN_DISTANCE = 0.3  # stands for the key distance while a good set is empty
 
 
@@ -46,12 +45,7 @@ def _corrected(
 
 class PersonFitter(Aligner):
     def follow(
-        self,
-        sighting: Sighting,
-        near: Neighbours | None,
-        spare: np.ndarray,
-        last: np.ndarray,
-        pull: float,
+        self, sighting: Sighting, near: Neighbours | None, spare: np.ndarray, last: np.ndarray, pull: float
     ) -> Fit:
         """One step from the follower's sighting. `spare` gallery appearances top up a thin set."""
         bases = spare[: self.tuning.good_neighbours] if near is None else near.bases
@@ -59,9 +53,7 @@ class PersonFitter(Aligner):
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
         return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
 
-    def rescue(
-        self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float
-    ) -> Fit:
+    def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
         """Re-fit the locator's sighting against good frames, blurred ones too.
 
         `adjacent` holds the shapes of the frames before and after, where there are any.
@@ -72,12 +64,10 @@ class PersonFitter(Aligner):
             nearest.blurred = np.stack(
                 [self.appearance(cv2.blur(nearest.window, size), points) for size in BLURS]
             )
-        expected = moved_onto(near.views[FITTED], sighting.located)
+        expected = usual = moved_onto(near.views[FITTED], sighting.located)
         for shape in adjacent:
-            change = moved_onto(shape, sighting.located) - moved_onto(
-                near.views[FITTED], sighting.located
-            )
-            expected += np.float32((1 - tuning.rescue_likeness) / len(adjacent)) * change
+            share = (1 - tuning.rescue_likeness) / len(adjacent)
+            expected = expected + share * (moved_onto(shape, sighting.located) - usual)
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
             sighting, near, LOCATOR_CORRECTION, bases, expected, pull,
@@ -128,7 +118,7 @@ class PersonFitter(Aligner):
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
             tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
-        return scored(sighting, points, misfit, bases, models.tracked_evaluator, context)
+        return scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
 
     def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, single: Sighting) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""
@@ -136,11 +126,7 @@ class PersonFitter(Aligner):
         views = np.stack([fitted, fitted - quick.located, fitted - single.located])
         window = quick.window
         return Entry(
-            key_of(quick.located, window),
-            window,
-            views,
-            self.appearance(window, points),
-            _error(studied),
+            key_of(quick.located, window), window, views, self.appearance(window, points), studied.spread
         )
 
     def admit(
@@ -152,18 +138,14 @@ class PersonFitter(Aligner):
         if near is not None:
             good.audit(near, points - quick.located[:, :2])
             nearest = near.entries[0]
-            if near.distance < tuning.novelty and _error(studied) < CLEARER * nearest.error:
+            if near.distance < tuning.novelty and studied.spread < tuning.clearer * nearest.error:
                 good.keep([entry for entry in good.entries if entry is not nearest])
             elif near.distance < tuning.novelty and not nearest.strikes:
                 return
             elif (
                 tracked is not None
-                and _error(studied) > CLEARER * nearest.error
+                and studied.spread > tuning.clearer * nearest.error
                 and mean_distance(tracked.points, points) < tuning.disagreement
             ):
                 points = points + np.float32(tuning.smoothing) * (tracked.points - points)
         good.add(self.entry(studied, points, quick, single))
-
-
-def _error(fit: Fit) -> float:
-    return float(np.exp(fit.sighting.located[:, 2]).mean())

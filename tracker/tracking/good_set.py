@@ -60,11 +60,7 @@ def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 @kernel
 def _gather(
-    views: np.ndarray,
-    appearances: np.ndarray,
-    rows: np.ndarray,
-    distances: np.ndarray,
-    reach: float,
+    views: np.ndarray, appearances: np.ndarray, rows: np.ndarray, distances: np.ndarray, reach: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some rows' mean views, and their appearances.
 
@@ -121,11 +117,7 @@ class GoodSet:
         rows, distances = lookup.index.nearest(key, tuning.good_neighbours)
         views, bases = _gather(lookup.views, lookup.appearances, rows, distances, tuning.reach)
         return Neighbours(
-            [entries[row] for row in rows.tolist()],
-            views,
-            bases,
-            distances,
-            distances.item(0) ** 0.5,
+            [entries[row] for row in rows.tolist()], views, bases, distances, distances.item(0) ** 0.5
         )
 
     def add(self, entry: Entry) -> None:

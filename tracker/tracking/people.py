@@ -27,9 +27,7 @@ class Person:
         if (self.looks @ look).max() < NEW_LOOK:
             self.looks = np.vstack([self.looks, look])
         if len(self.looks) > LOOKS:  # the most redundant goes
-            self.looks = np.delete(
-                self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0
-            )
+            self.looks = np.delete(self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0)
 
 
 class People:
@@ -51,11 +49,7 @@ class People:
     def _recognise(self, looks: np.ndarray, excluded: set[int], clear: bool) -> Person | None:
         """The one person whom these looks clearly match. In doubt, nobody."""
         ranked = sorted(
-            (
-                (person.likeness(looks), person)
-                for person in self.known.values()
-                if person.id not in excluded
-            ),
+            ((person.likeness(looks), person) for person in self.known.values() if person.id not in excluded),
             key=lambda pair: -pair[0],
         )
         if not ranked:
@@ -67,9 +61,7 @@ class People:
             return None
         # A close second is no reason for doubt when it looks like the first one's split twin.
         rivals = (other for likeness, other in ranked[1:] if likeness > best - margin)
-        if any(
-            other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals
-        ):
+        if any(other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals):
             return None
         return person
 

@@ -19,7 +19,8 @@ class PublishedTracker(BaseTracker):
         self._last: list[tuple[Detection, Person]] = []
 
     def _faces(self, frame: np.ndarray, elapsed: float, fresh: bool) -> list[Face]:
-        models, faces = self.models, []
+        models = self.models
+        faces: list[Face] = []
         last, self._last = self._last, []
         for detection in models.detector.detect(frame):
             if detection.score < LEAST_SCORE or len(faces) >= self.max_faces:
@@ -37,12 +38,7 @@ class PublishedTracker(BaseTracker):
             self._last.append((detection, person))
             faces.append(
                 Face(
-                    person.id,
-                    shape,
-                    confidences(features, *models.published_evaluator),
-                    False,
-                    0,
-                    self.head,
+                    person.id, shape, confidences(features, *models.published_evaluator), False, 0, self.head
                 )
             )
         return sorted(faces, key=lambda face: face.face_id)

@@ -32,9 +32,7 @@ class Search:
 
         Urgency 0 searches this frame's share of the tiles, 1 all the coarse ones, and 2 all.
         """
-        for level, (rota, tiles) in enumerate(
-            zip(self._rotas, tiles_of(*frame.shape[:2]), strict=True)
-        ):
+        for level, (rota, tiles) in enumerate(zip(self._rotas, tiles_of(*frame.shape[:2]), strict=True)):
             due = tiles if urgency > level else rota.due(tiles, elapsed)
             if due:
                 yield from self._detector.detect(frame, due)

@@ -17,6 +17,7 @@ from tracker.tracking.spool import Spool
 from tracker.tracking.track import Track
 
 MOST_SWEEPS = 4
+YOUTH = 1.0  # seconds in which a track has too little past to know a bad frame by
 NOBODY = -1  # as a face id or a row number
 _ROW = np.dtype([
     ("frame", "i8"), ("timestamp", "f8"), ("face_id", "i4"), ("rescued", "?"), ("good_frames", "i4"),
@@ -32,9 +33,7 @@ _DOUBT = np.dtype([
 class Recording:
     """A tracker's results, kept on disk in `folder`, which `revise` can improve with hindsight."""
 
-    def __init__(
-        self, tracker: BaseTracker, folder: Path | None = None, revisable: bool = True
-    ) -> None:
+    def __init__(self, tracker: BaseTracker, folder: Path | None = None, revisable: bool = True) -> None:
         self._tracker, self._revisable = tracker, revisable
         self._rows, self._doubts = Spool(_ROW, folder), Spool(_DOUBT, folder)
         self._latest: dict[Track, int] = {}  # each track's last row
@@ -69,9 +68,7 @@ class Recording:
         if people.merged:  # ids stay dense, in order of first appearance
             kept = sorted(set(range(people.count)) - people.merged.keys())
             dense = {face_id: number for number, face_id in enumerate(kept)}
-            self._renamed = {
-                face_id: dense[people.final_id(face_id)] for face_id in range(people.count)
-            }
+            self._renamed = {face_id: dense[people.final_id(face_id)] for face_id in range(people.count)}
         changed = False
         for sweep in range(MOST_SWEEPS):  # backwards first: the first pass had only the past
             order = range(len(self._doubts))
@@ -110,11 +107,7 @@ class Recording:
             self._doubts.append(*fields, rows.get(track, NOBODY))
         self._pending = {}
         for track, row in rows.items():
-            if (
-                track.young
-                or track.rescued
-                or track.fit.confidence < self._tracker.tuning.rescue_below
-            ):
+            if track.age < YOUTH or track.rescued or track.fit.confidence < self._tracker.tuning.rescue_below:
                 seen, before = track.single, self._latest.get(track, NOBODY)
                 self._pending[track] = (
                     row,
@@ -137,16 +130,9 @@ class Recording:
         near = person.good.neighbours(doubt["key"])
         if near is None:
             return None
-        sighting = Sighting(
-            doubt["placement"],
-            doubt["window"],
-            doubt["located"],
-            float(doubt["presence"]),
-        )
+        sighting = Sighting(doubt["placement"], doubt["window"], doubt["located"], float(doubt["presence"]))
         adjacent = [
-            self._rows.read(row)["shape"][0]
-            for row in (doubt["before"], doubt["after"])
-            if row != NOBODY
+            self._rows.read(row)["shape"][0] for row in (doubt["before"], doubt["after"]) if row != NOBODY
         ]
         fit = tracker.fitter.rescue(sighting, near, adjacent, tuning.pull * len(adjacent))
         # A track's first frames had nothing to be compared with; most turn out to be fine.

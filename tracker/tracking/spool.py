@@ -27,9 +27,7 @@ class Spool:
 
     def read(self, index: int, count: int = 1) -> np.ndarray:
         self._seek(index)
-        return np.frombuffer(
-            bytearray(self._file.read(count * self._layout.itemsize)), self._layout
-        )
+        return np.frombuffer(bytearray(self._file.read(count * self._layout.itemsize)), self._layout)
 
     def overwrite(self, index: int, records: np.ndarray) -> None:
         self._seek(index)

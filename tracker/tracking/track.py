@@ -8,167 +8,114 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.pose import Head
-from tracker.geometry.kernel import kernel
-from tracker.geometry.window import cut, placement_around, to_picture
-from tracker.tracking.change import cells_of, compare
+from tracker.geometry.window import placement_around
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
+from tracker.tracking.lookout import Lookout
 from tracker.tracking.people import Person
 
 FRAME_TIME = 1 / 30  # seconds; what `Tuning.pull` is stated for
-YOUTH = 1.0  # seconds in which a track has too little past to know a bad frame by
 UNSURE_FRAMES = 6
-PATIENCE = 3  # the wait between looks grows by this when a look finds the frame unfit to keep
-
-
-@kernel
-def _off_centre(located: np.ndarray) -> float:
-    """How far the face's box is from filling the window as it should, in window units."""
-    x0, x1, y0, y1 = (
-        located[:, 0].min(),
-        located[:, 0].max(),
-        located[:, 1].min(),
-        located[:, 1].max(),
-    )
-    return max(abs(x0 + x1) / 2, abs(y0 + y1) / 2, abs(max(x1 - x0, y1 - y0) - 1.6))
+PATIENCE = 3  # the wait between studies grows by this after one that was not confident
 
 
 class Track:
     def __init__(
-        self,
-        fitter: PersonFitter,
-        person: Person,
-        fit: Fit,
-        single: Sighting,
-        look: np.ndarray,
-        now: float,
+        self, fitter: PersonFitter, person: Person, fit: Fit, single: Sighting, look: np.ndarray
     ) -> None:
         self._fitter, self._tuning = fitter, fitter.tuning
-        self.person, self.fit, self.born, self._age = person, fit, now, 0.0
-        self.placement = placement_around(fit.shape)
-        self.looked_at, self._recent = now, look
-        self.rescued = False
-        self.jumped = False  # the picture changed abruptly, so this may be someone else
-        self._spare = fit.bases
-        self._unsure = GoodSet(
-            replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity))
-        )
+        self.person, self.rescued = person, False
+        self.age = 0.0  # seconds
+        self._looked_at, self._last_look = 0.0, look
+        self._lookout = Lookout(fitter.models.follower, fitter.tuning, single)
+        self._unsure = GoodSet(replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity)))
         self._near: Neighbours | None = None
-        self._single: Sighting | None = single  # the locator's sighting of this frame, once made
-        self._quick = self._ran_on = fitter.models.follower.read(single.window, single.placement)
-        self._cells, self._points_then = cells_of(single.window), fit.points
-        self._learn(fit, single, None, now)
-
-    @property
-    def in_doubt(self) -> bool:
-        tuning = self._tuning
-        return (
-            self.fit.confidence < tuning.rescue_below
-            or self.fit.excess > tuning.rescue_excess
-            or self._quick.presence < tuning.start_presence
-        )
-
-    @property
-    def gone(self) -> bool:
-        return (self._single or self._quick).presence < self._tuning.keep_presence
-
-    @property
-    def young(self) -> bool:
-        return self._age < YOUTH
-
-    def face(self, head: Head) -> Face:
-        return Face(
-            self.person.id,
-            self.fit.shape,
-            self.fit.scores,
-            self.rescued,
-            len(self.person.good),
-            head,
-        )
-
-    def follow(self, frame: np.ndarray, elapsed: float) -> None:
-        """The follower's sighting, fitted against the good set."""
-        self._quick = quick = self._sight(frame)
-        self._age += elapsed
-        self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
-        self._single, self.rescued = None, False
-        self._near = self._neighbours(self.key)
-        self._keep(self._fitter.follow(quick, self._near, self._spare, self._last, self._pull))
-
-    def rescue(self) -> None:
-        """Re-fit with the locator and keep the better fit."""
-        if self._near is None:
-            fit = self._fitter.follow(self.single, None, self._spare, self._last, self._pull)
-        else:
-            fit = self._fitter.rescue(self.single, self._near, [self._last], self._pull)
-        if self._fitter.is_better(fit, self.fit.confidence):
-            self._keep(fit)
-            self.rescued = self._near is not None
-
-    def wants_study(self, now: float) -> bool:
-        """Whether this frame is worth a gallery fit: it looks new, or an audit is due."""
-        if now < self._next_study:
-            return False
-        if self._near is None or now >= self._next_study + self._tuning.audit_gap:
-            return True
-        return (
-            self.fit.confidence >= self._tuning.admit_above
-            and self._near.distance > self._tuning.novelty
-        )
-
-    def study(self, now: float) -> bool:
-        """Fit this frame without the good set, and admit it if that is confident."""
-        return self._learn(self._fitter.study(self.single), self.single, self.fit, now)
-
-    def is_same_person(self, look: np.ndarray, now: float) -> bool:
-        """The track's last look counts too, which carries a face through poses that its person lacks."""
-        likeness = max(self.person.likeness(look), float(self._recent @ look))
-        self.looked_at, self._recent = now, look
-        return likeness >= (self._tuning.after_jump if self.jumped else self._tuning.other_person)
-
-    def look(self, frame: np.ndarray) -> np.ndarray:
-        return embedding(self._fitter.models.identity, frame, self.placement)
+        self._single: Sighting | None = single
+        self._keep(fit)
+        self._learn(fit, None)
 
     @property
     def single(self) -> Sighting:
+        """The full locator's sighting of this frame, made when first needed."""
         if self._single is None:
-            self._single = self._fitter.models.locator.read(
-                self._quick.window, self._quick.placement
-            )
+            quick = self._lookout.sighting
+            self._single = self._fitter.models.locator.read(quick.window, quick.placement)
         return self._single
 
     @property
     def key(self) -> np.ndarray:
-        return key_of(self._quick.located, self._quick.window)
+        return key_of(self._lookout.sighting.located, self._lookout.sighting.window)
 
-    def _sight(self, frame: np.ndarray) -> Sighting:
-        """Run the follower, unless the face has only slid a little since it last ran."""
-        tuning, follower, old = self._tuning, self._fitter.models.follower, self._ran_on
-        placement = self.placement
-        cells = cells_of(window := cut(frame, placement))
-        likeness, dx, dy, change = compare(self._cells, cells)
-        if change < tuning.unchanged_below:
-            self.jumped = False
-            located = old.located + np.array((dx, dy, 0), np.float32)
-            return Sighting(placement, window, located, old.presence)
-        if max(abs(dx), abs(dy)) > tuning.recentre_beyond and likeness > 0.3:
-            # A network answers a little differently for each position in its window.
-            placement = placement_around(to_picture(self._points_then + (dx, dy), placement))
-            window, cells = cut(frame, placement), None
-        quick = follower.read(window, placement)
-        if _off_centre(quick.located) > tuning.recut_beyond:
-            quick, cells = follower.look(frame, quick.next_placement), None
-        if cells is None:
-            likeness = compare(self._cells, cells := cells_of(quick.window))[0]
-        self._ran_on, self._cells, self.jumped = quick, cells, likeness < tuning.jump_below
-        return quick
+    @property
+    def in_doubt(self) -> bool:
+        fit, tuning = self.fit, self._tuning
+        faint = fit.sighting.presence < tuning.start_presence
+        return faint or fit.confidence < tuning.rescue_below or fit.excess > tuning.rescue_excess
 
-    def _neighbours(self, key: np.ndarray) -> Neighbours | None:
+    @property
+    def gone(self) -> bool:
+        return (self._single or self._lookout.sighting).presence < self._tuning.keep_presence
+
+    @property
+    def wants_study(self) -> bool:
+        """Whether this frame is worth a gallery fit: it looks new or clearer, or an audit is due."""
+        tuning = self._tuning
+        if self.age < self._next_study:
+            return False
+        if self._near is None or self.age >= self._next_study + tuning.audit_gap:
+            return True
+        clearer = self.fit.spread < tuning.clearer**2 * self._near.entries[0].error
+        return self.fit.confidence >= tuning.admit_above and (clearer or self._near.distance > tuning.novelty)
+
+    @property
+    def wants_look(self) -> bool:
+        """Whether to check who this is: after an abrupt change, and now and then before a study."""
+        return self._lookout.jumped or (
+            self.age >= self._looked_at + self._tuning.look_gap and self.wants_study
+        )
+
+    def face(self, head: Head) -> Face:
+        return Face(
+            self.person.id, self.fit.shape, self.fit.scores, self.rescued, len(self.person.good), head
+        )
+
+    def follow(self, frame: np.ndarray, elapsed: float) -> None:
+        """The follower's sighting, fitted against the good set."""
+        self.age += elapsed
+        self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
+        self._lookout.look(frame, self.placement, self._last)
+        self._single, self.rescued, self._near = None, False, self._neighbours()
+        self._keep(
+            self._fitter.follow(self._lookout.sighting, self._near, self._spare, self._last, self._pull)
+        )
+
+    def rescue(self) -> None:
+        """Re-fit with the locator and keep the better fit."""
+        if self._near is not None:
+            fit = self._fitter.rescue(self.single, self._near, [self._last], self._pull)
+            if self._fitter.is_better(fit, self.fit.confidence):
+                self._keep(fit)
+                self.rescued = True
+
+    def study(self) -> bool:
+        """Fit this frame without the good set, and admit it if that is confident."""
+        return self._learn(self._fitter.study(self.single), self.fit)
+
+    def look(self, frame: np.ndarray) -> np.ndarray:
+        return embedding(self._fitter.models.identity, frame, self.placement)
+
+    def is_same_person(self, look: np.ndarray) -> bool:
+        """The track's last look counts too, which carries a face through poses that its person lacks."""
+        likeness = max(self.person.likeness(look), float(self._last_look @ look))
+        self._looked_at, self._last_look = self.age, look
+        return likeness >= (self._tuning.after_jump if self._lookout.jumped else self._tuning.other_person)
+
+    def _neighbours(self) -> Neighbours | None:
         """From the good set. For a look that it has nothing like, such as a profile that never
         scores well, the track's own unsure frames at least keep the fit steady.
         """
-        near = self.person.good.neighbours(key)
+        near = self.person.good.neighbours(key := self.key)
         if near is None or near.distance > self._tuning.reach:
             unsure = self._unsure.neighbours(key)
             if unsure and (near is None or unsure.distance < near.distance / 2):
@@ -177,14 +124,11 @@ class Track:
 
     def _keep(self, fit: Fit) -> None:
         self.fit, self.placement = fit, placement_around(fit.shape)
-        if self._quick is self._ran_on:
-            self._points_then = fit.points
 
-    def _learn(self, studied: Fit, single: Sighting, tracked: Fit | None, now: float) -> bool:
+    def _learn(self, studied: Fit, tracked: Fit | None) -> bool:
         confident = studied.confidence >= self._tuning.admit_above
         self._spare = studied.bases
-        self._next_study = now + self._tuning.study_gap * (1 if confident else PATIENCE)
-        self._fitter.admit(
-            self.person.good if confident else self._unsure, studied, self._quick, single, tracked
-        )
+        self._next_study = self.age + self._tuning.study_gap * (1 if confident else PATIENCE)
+        store = self.person.good if confident else self._unsure
+        self._fitter.admit(store, studied, self._lookout.sighting, self.single, tracked)
         return confident

@@ -9,6 +9,7 @@ from tracker.tracking.base import BaseTracker
 from tracker.tracking.face import Face
 from tracker.tracking.search import Search
 from tracker.tracking.track import Track
+from tracker.tracking.warm_up import warm_up
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
@@ -19,6 +20,7 @@ class FaceTracker(BaseTracker):
 
     def reset(self) -> None:
         super().reset()
+        warm_up(self.models)
         self._search = Search(self.models.detector, self.tuning)
         self._lost_at = -float("inf")
 
@@ -41,14 +43,12 @@ class FaceTracker(BaseTracker):
     def _remember(self, track: Track, frame: np.ndarray) -> bool:
         """Check who this is and learn from the frame, when either is due. False: someone else."""
         track.person.last_seen = self._now
-        studying, look = track.wants_study(self._now), None
-        if track.jumped or (studying and self._now >= track.looked_at + self.tuning.look_gap):
-            look = track.look(frame)
-            if not track.is_same_person(look, self._now):
-                return False
-        if studying and track.study(self._now) and look is not None:
+        look = track.look(frame) if track.wants_look else None
+        if look is not None and not track.is_same_person(look):
+            return False
+        if track.wants_study and track.study() and look is not None:
             track.person.add_look(look)
-            if self._now - track.born < DOUBT_TIME:
+            if track.age < DOUBT_TIME:
                 track.person = self.people.join_if_known(track.person)
         return True
 
@@ -58,9 +58,7 @@ class FaceTracker(BaseTracker):
         for i, first in enumerate(live):
             for second in live[:i]:
                 if _same_place(first.placement, second.placement):
-                    losers.append(
-                        min(first, second, key=lambda t: t.person.likeness(t.look(frame)))
-                    )
+                    losers.append(min(first, second, key=lambda t: t.person.likeness(t.look(frame))))
         return losers
 
     def _end(self, ended: list[Track], frame: np.ndarray) -> None:
@@ -92,7 +90,7 @@ class FaceTracker(BaseTracker):
             look, [track.person for track in self.tracks], fit.confidence >= self.tuning.admit_above
         )
         person.last_seen = self._now
-        self.tracks.append(Track(self.fitter, person, fit, sighting, look, self._now))
+        self.tracks.append(Track(self.fitter, person, fit, sighting, look))
 
     def _is_tracked(self, placement: np.ndarray) -> bool:
         return any(_same_place(placement, track.placement) for track in self.tracks)

@@ -1,17 +1,29 @@
-"""Paying a tracker's one-off costs before frames start to arrive."""
+"""Paying the one-off costs before frames arrive, so that no frame stalls on loading or compiling."""
 
-from itertools import islice
+from functools import lru_cache
 
-from tracker.alignment.models import bundled
-from tracker.tracking.base import BaseTracker
-from tracker.video.reader import Video
+import numpy as np
 
-DEMO_CLIP = bundled("demos") / "sample.mp4"
+from tracker.alignment.identity import embedding
+from tracker.alignment.models import Models
+from tracker.geometry.window import SIZE, side_of
+from tracker.tracking.fitter import PersonFitter
+from tracker.tracking.people import People
+from tracker.tracking.track import FRAME_TIME, Track
+from tracker.tuning import Tuning
 
 
-def warm_up(tracker: BaseTracker) -> None:
-    """Load the models and the compiled kernels by tracking a moment of the bundled clip."""
-    for frame in islice(Video(DEMO_CLIP).frames(), 3):
-        for face in tracker.update(frame.pixels):
-            _ = face.pose, face.mouth_open
-    tracker.reset()
+@lru_cache(maxsize=4)
+def warm_up(models: Models) -> None:
+    """Take a track through every stage on a picture of noise."""
+    tuning = Tuning(admit_above=0.0, novelty=np.inf, unchanged_below=0.0, recentre_beyond=-1.0)
+    picture = np.random.default_rng(0).integers(256, size=(SIZE, SIZE), dtype=np.uint8)
+    placement, fitter = np.array([[1.0, 0, 1], [0, 1, 1]]) * SIZE / 2, PersonFitter(models, tuning)
+    models.detector.detect(picture)
+    side_of(placement)
+    sighting, look = models.locator.look(picture, placement), embedding(models.identity, picture, placement)
+    track = Track(fitter, People(tuning).meet(look, []), fitter.first_fit(picture, sighting), sighting, look)
+    track.placement = placement
+    track.follow(picture, FRAME_TIME)
+    track.rescue()
+    track.study()

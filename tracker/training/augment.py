@@ -137,9 +137,7 @@ class Augmenter:
         `lids` is the chance that the eyes are lowered, and `winks` that it is then only one.
         """
         rng = self.rng
-        picture = (
-            face.planes[rng.integers(len(face.planes))] if rng.random() < 0.5 else face.picture
-        )
+        picture = face.planes[rng.integers(len(face.planes))] if rng.random() < 0.5 else face.picture
         shape = face.shape
         if rng.random() < lids:
             amount = rng.uniform(0.88, 1) if rng.random() < 0.6 else rng.uniform(0.2, 0.9)
@@ -150,7 +148,7 @@ class Augmenter:
         shifts = rng.standard_normal((len(BUMPS), 2)) * BUMPS[:, 3:] * (bend * rng.uniform(0, 1.2))
         weights = np.concatenate([placement.T, shifts @ placement[:, :2].T]).astype(np.float32)
         source = (self._terms @ weights).reshape(SIZE, SIZE, 2)
-        window = cv2.remap(picture, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        window = cv2.remap(picture, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         shape = unbent(to_window(shape, placement), shifts)
         if rng.random() < 0.5:
             return cv2.flip(window, 1), mirrored(shape)
@@ -160,11 +158,7 @@ class Augmenter:
         x, y, size, angle, stretch, slant = self.rng.standard_normal(6).clip(-2.5, 2.5)
         turn = np.exp(looseness * complex(0.035 * size, 0.05 * angle))
         change = [
-            [
-                turn.real * (1 + 1.5 * shear * stretch),
-                shear * slant - turn.imag,
-                0.04 * looseness * x,
-            ],
+            [turn.real * (1 + 1.5 * shear * stretch), shear * slant - turn.imag, 0.04 * looseness * x],
             [turn.imag, turn.real, 0.04 * looseness * y],
             [0, 0, 1],
         ]
@@ -188,15 +182,13 @@ class Augmenter:
             step = 0.11 * size * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
             for finger in range(rng.integers(1, 5)):
                 box = (centre + finger * step, (0.09 * size, 0.2 * size + axes[1]), angle)
-                cv2.ellipse(mask, box, 255, -1)  # type: ignore[call-overload]
+                cv2.ellipse(mask, box, 255, -1)
         else:
-            cv2.ellipse(mask, (centre, axes, angle), 255, -1)  # type: ignore[call-overload]
+            cv2.ellipse(mask, (centre.tolist(), axes.tolist(), angle), 255, -1)
         texture = self.texture(size).astype(np.float32)
         if rng.random() < 0.65:
             skin = window[size // 3 : -size // 3, size // 3 : -size // 3].mean()
-            texture = (texture - texture.mean()) * rng.uniform(0, 0.6) + skin * rng.uniform(
-                0.7, 1.3
-            )
+            texture = (texture - texture.mean()) * rng.uniform(0, 0.6) + skin * rng.uniform(0.7, 1.3)
             if rng.random() < 0.4:
                 grain = int(rng.integers(size // 12, size))
                 texture += cv2.resize(self._grain(grain), (size, size)) * rng.uniform(3, 25)
@@ -218,9 +210,7 @@ class Augmenter:
             window = motion_blur(window, rng.uniform(3, 14), angle)
         if small < 0.2:
             low = int(size * rng.uniform(0.25, 0.8))
-            window = cv2.resize(
-                cv2.resize(window, (low, low), None, 0, 0, cv2.INTER_AREA), (size, size)
-            )
+            window = cv2.resize(cv2.resize(window, (low, low), None, 0, 0, cv2.INTER_AREA), (size, size))
         values = self._lit(window)
         if dark < 0.12:
             values *= rng.uniform(0.1, 0.35)

@@ -56,15 +56,11 @@ def load_scenes(folder: Path) -> list[Scene]:
 
 
 class SceneSampler:
-    def __init__(
-        self, faces: list[LabelledFace], scenes: list[Scene], augmenter: Augmenter
-    ) -> None:
+    def __init__(self, faces: list[LabelledFace], scenes: list[Scene], augmenter: Augmenter) -> None:
         self._augmenter, self._scenes = augmenter, scenes
         self._portraits = [_portrait(face) for face in faces]
         self._boxed = [(scene, i) for scene in scenes for i in np.flatnonzero(scene.sizes > 11)]
-        share = np.array(
-            [min(scene.sizes[i], 50) / len(scene.sizes) ** 0.3 for scene, i in self._boxed]
-        )
+        share = np.array([min(scene.sizes[i], 50) / len(scene.sizes) ** 0.3 for scene, i in self._boxed])
         self._cumulative = np.cumsum(share) / share.sum()
 
     def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -127,9 +123,7 @@ def _target(points: np.ndarray, sizes: np.ndarray, whole: bool) -> np.ndarray:
     return target
 
 
-def train_detector(
-    sampler: SceneSampler, checkpoint: Path, steps: int, seed: int
-) -> DetectorNetwork:
+def train_detector(sampler: SceneSampler, checkpoint: Path, steps: int, seed: int) -> DetectorNetwork:
     torch.manual_seed(seed)
     network = DetectorNetwork()
 

@@ -38,25 +38,17 @@ FRAMES, FRAME_SIZE = 48, 160
 HIDDEN = 0.45  # share of a part's points under cover from which it counts as not seen
 UNCOVERED = np.zeros(POINTS, bool)
 
-Example = tuple[
-    np.ndarray, np.ndarray, np.ndarray
-]  # features; each point's error; whether it is covered
+Example = tuple[np.ndarray, np.ndarray, np.ndarray]  # features; each point's error; whether it is covered
 
 
-def still_examples(
-    aligner: Aligner, faces: list[LabelledFace], augmenter: Augmenter
-) -> Iterator[Example]:
+def still_examples(aligner: Aligner, faces: list[LabelledFace], augmenter: Augmenter) -> Iterator[Example]:
     """Each face as it is, then bent, spoilt and started from ever worse windows."""
     locator = aligner.models.locator
     for face in faces:
         for harm in (0, 0, 0, 0.5, 0.5, 1, 1, 2, 2, 3):
             picture, truth, covered = _harmed(face, augmenter, harm)
             start = augmenter.jittered(placement_around(truth), 1.5 + harm)
-            sighting = (
-                locator.settle(picture, start, -np.inf)
-                if harm < 3
-                else locator.look(picture, start)
-            )
+            sighting = locator.settle(picture, start, -np.inf) if harm < 3 else locator.look(picture, start)
             assert sighting is not None
             fit = (
                 aligner.first_fit(picture, sighting)
@@ -66,9 +58,7 @@ def still_examples(
             yield fit.features, point_errors(fit.shape, truth), covered
 
 
-def published_examples(
-    models: Models, faces: list[LabelledFace], augmenter: Augmenter
-) -> Iterator[Example]:
+def published_examples(models: Models, faces: list[LabelledFace], augmenter: Augmenter) -> Iterator[Example]:
     """Fits without a locator, from eyes that are off by 3 to 12 % of their distance."""
     for face in faces:
         for noise, harm in ((0.03, 0), (0.03, 0), (0.06, 1), (0.12, 0.5)):
@@ -79,27 +69,21 @@ def published_examples(
             yield features, point_errors(shape, truth), covered
 
 
-def tracked_examples(
-    models: Models, faces: list[LabelledFace], augmenter: Augmenter
-) -> Iterator[Example]:
+def tracked_examples(models: Models, faces: list[LabelledFace], augmenter: Augmenter) -> Iterator[Example]:
     """Followed and rescued fits, from the real frame loop on animated stills with spoilt stretches."""
     rng = augmenter.rng
     for index, face in enumerate(faces * 2):
         # Rescue as it really happens, or on every frame, so that both kinds of fit are well seen.
-        tuning = Tuning(
-            rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0
-        )
+        tuning = Tuning(rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0)
         tracker, harm, seed = (
             FaceTracker(1, models=models, tuning=tuning),
             rng.uniform(0.7, 2.5),
             rng.integers(2**32),
         )
-        for number, (frame, truth) in enumerate(
-            animated(face.picture, face.shape, FRAMES, FRAME_SIZE, rng)
-        ):
+        for number, (frame, truth) in enumerate(animated(face.picture, face.shape, FRAMES, FRAME_SIZE, rng)):
             covered = UNCOVERED
             if number % 16 >= 10:  # the same harm for six frames
-                augmenter.rng = np.random.default_rng((seed, number // 16))
+                augmenter.rng = np.random.default_rng((int(seed), number // 16))
                 frame, covered = _spoilt_face(frame, truth, augmenter, harm)
             followed = list(tracker.tracks)
             tracker.update((frame + rng.normal(0, 2, frame.shape)).clip(0, 255).astype(np.uint8))
@@ -163,11 +147,7 @@ def _boost(rises: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """
     count = rises.shape[2]
     runs = np.array(
-        [
-            (np.arange(count) >= a) & (np.arange(count) <= b)
-            for a in range(count)
-            for b in range(a, count)
-        ]
+        [(np.arange(count) >= a) & (np.arange(count) <= b) for a in range(count) for b in range(a, count)]
     )
     learners = (rises @ runs.T.astype(np.float32)).reshape(len(rises), -1)
     learners -= learners.mean(0)

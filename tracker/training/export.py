@@ -27,9 +27,7 @@ class _Samples(quantization.CalibrationDataReader):
         return next(({INPUT: sample} for sample in self._samples), None)
 
 
-def export(
-    network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False
-) -> None:
+def export(network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False) -> None:
     """Quantise the convolutions, with ranges from `samples`. Read-out layers stay in float."""
     logging.getLogger().setLevel(logging.ERROR)
     with (
@@ -50,9 +48,7 @@ def export(
         quantization.quant_pre_process(exact, exact, skip_symbolic_shape=True)
         nodes = onnx.load(exact).graph.node
         rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
-        blocks = {
-            n.output[0]: n.name for n in nodes if n.op_type == "Conv" and n.output[0] in rectified
-        }
+        blocks = {n.output[0]: n.name for n in nodes if n.op_type == "Conv" and n.output[0] in rectified}
         names = [*blocks.values(), *(n.name for n in nodes if n.input and n.input[0] in blocks)]
         names += [n.name for n in nodes if n.op_type == "Concat"][:1]  # the one that joins scales
         quantization.quantize_static(

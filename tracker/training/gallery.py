@@ -29,9 +29,7 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     return np.ascontiguousarray(axes.T[::-1], np.float32)
 
 
-def gallery_views(
-    faces: list[LabelledFace], place: Callable[[np.ndarray], np.ndarray]
-) -> Iterator[View]:
+def gallery_views(faces: list[LabelledFace], place: Callable[[np.ndarray], np.ndarray]) -> Iterator[View]:
     """Windows with their shapes: each face and its mirror image, and some with shut eyes."""
     pairs = [(face.picture, face.shape) for face in faces]
     for picture, shape in pairs + [shut_eyes(*pair, (0.95, 0.95)) for pair in pairs[::SHUT_EVERY]]:
@@ -51,17 +49,12 @@ def build_gallery(views: list[View], mesh: Mesh, reach: int) -> Gallery:
 
 
 def build_published(
-    faces: list[LabelledFace],
-    mesh: Mesh,
-    describe: Callable[[np.ndarray], np.ndarray] = published.hog,
+    faces: list[LabelledFace], mesh: Mesh, describe: Callable[[np.ndarray], np.ndarray] = published.hog
 ) -> published.PublishedAligner:
     views = list(gallery_views(faces, lambda shape: published.eye_placement(eye_centres(shape))))
     descriptors = np.stack([describe(window) for window, _ in views])
     projection = principal_axes(descriptors - descriptors.mean(0), KEY_WIDTH).T
-    gallery, shapes = (
-        build_gallery(views, mesh, published.REACH),
-        np.stack([shape for _, shape in views]),
-    )
+    gallery, shapes = (build_gallery(views, mesh, published.REACH), np.stack([shape for _, shape in views]))
     return published.PublishedAligner(
         mesh, gallery, shapes, descriptors @ projection, projection, describe=describe
     )

@@ -41,9 +41,7 @@ def learn_head(shapes: np.ndarray, seed: int) -> dict[str, np.ndarray]:
         shifts = shifts + change[:, None, 4:6]
         cameras = scales[:, None, None] * turns.as_matrix()[:, :2]
         model, miss = _maximise(shapes - shifts, cameras, moments)
-        model[:, 2] *= (
-            NOSE_DEPTH / _millimetres(model) / (model[[36, 45], 2, 0].mean() - model[30, 2, 0])
-        )
+        model[:, 2] *= NOSE_DEPTH / _millimetres(model) / (model[[36, 45], 2, 0].mean() - model[30, 2, 0])
         if step > RIGID_ROUNDS + 8:
             noise = np.maximum(miss, 0.008)
     model = np.einsum("ab,pbm->pam", turns.mean().as_matrix(), model)  # the mean pose is zero
@@ -81,19 +79,15 @@ def _expect(
     return estimate[:, :6], moments
 
 
-def _maximise(
-    shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _maximise(shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and modes that best explain the shapes, and each point's typical miss."""
     z, size = moments[:, 0], 3 * moments.shape[1]
     left = np.einsum("nab,nij->aibj", cameras.transpose(0, 2, 1) @ cameras, moments, optimize=True)
     right = np.einsum("npa,ni->aip", shapes @ cameras, z, optimize=True)
     # Few photos are turned far, so the modes' depths are kept small unless the data insist.
-    ridge = np.zeros((3, moments.shape[1]))
+    ridge = np.full((3, moments.shape[1]), 1e-6)
     ridge[2, 1:] = 0.01 * len(shapes)
-    solved = np.linalg.solve(
-        left.reshape(size, size) + np.diag(ridge.ravel()), right.reshape(size, -1)
-    )
+    solved = np.linalg.solve(left.reshape(size, size) + np.diag(ridge.ravel()), right.reshape(size, -1))
     model = solved.T.reshape(POINTS, 3, -1)
     miss = shapes - np.einsum("pam,nm->npa", model, z, optimize=True) @ cameras.transpose(0, 2, 1)
     return model, np.sqrt(np.square(miss).mean((0, 2)))

@@ -26,7 +26,7 @@ def head_window(face: LabelledFace, augmenter: Augmenter) -> np.ndarray:
     if augmenter.rng.random() < 0.5:
         mask = np.full_like(window, 255)
         axes = len(window) * augmenter.rng.uniform((0.75, 1.05), (1.0, 1.3))
-        cv2.ellipse(mask, ((len(window) / 2, len(window) / 2), axes, 0), 0, -1)  # type: ignore[call-overload]
+        cv2.ellipse(mask, ((len(window) / 2, len(window) / 2), axes.tolist(), 0), 0, -1)
         cv2.copyTo(augmenter.texture(), mask, window)
     return augmenter.spoilt(window, 0.8)
 

@@ -53,9 +53,7 @@ def train_locator(
     def loss_of_batch(rng: np.random.Generator) -> Tensor:
         augmenter.rng = rng
         samples = [
-            augmenter.window(
-                pool[i], (3 if rng.random() < 0.2 else 1) * looseness, lids=lids, winks=winks
-            )
+            augmenter.window(pool[i], (3 if rng.random() < 0.2 else 1) * looseness, lids=lids, winks=winks)
             for i in rng.choice(len(pool), LABELLED, p=weights)
         ]
         if openings:
@@ -75,9 +73,7 @@ def train_locator(
         nonlocal pool, weights
         if extra := model_labelled(found, Locator(load_network(labeller)), SUREST):
             pool = faces + extra
-            weights = np.append(
-                (1 - MODEL_LABELLED) * rarity(faces), MODEL_LABELLED * rarity(extra)
-            )
+            weights = np.append((1 - MODEL_LABELLED) * rarity(faces), MODEL_LABELLED * rarity(extra))
 
     if teacher is not None:
         learn_from(teacher)

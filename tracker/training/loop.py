@@ -52,9 +52,7 @@ def train_network(
         network.load_state_dict(saved["network"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
-    for step in tqdm(
-        range(first, until or steps), checkpoint.stem, steps, initial=first, disable=None
-    ):
+    for step in tqdm(range(first, until or steps), checkpoint.stem, steps, initial=first, disable=None):
         network.train()
         network.zero_grad()
         torch.manual_seed(seed + step)
@@ -71,13 +69,9 @@ def train_network(
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == (until or steps):
             states = [optimiser.state_dict() for optimiser in optimisers]
             partial = checkpoint.with_suffix(".partial")
-            torch.save(
-                {"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial
-            )
+            torch.save({"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial)
             partial.replace(checkpoint)
             network.eval()
             with torch.no_grad():
-                tqdm.write(
-                    f"{checkpoint.stem} {step + 1}/{steps}: loss {loss.item():.3f} {report()}"
-                )
+                tqdm.write(f"{checkpoint.stem} {step + 1}/{steps}: loss {loss.item():.3f} {report()}")
     network.eval()

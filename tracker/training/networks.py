@@ -42,13 +42,14 @@ class LocatorNetwork(nn.Module):
     def __init__(self, mean_shape: np.ndarray, quick: bool = False) -> None:
         """The quick form, a quarter of the work, is for frames near ones already understood."""
         super().__init__()
+        merge: list[tuple[int, ...]]
         if quick:
             fine, coarse = [(16, 16, 1), (16, 32, 2), (32, 32, 1)], [(32, 64, 2), (64, 64, 1)]
             merge = [(48, 32, 1)]
             top, whole, context, mixed, read = 32, 64, 16, 64, 4
         else:
             fine = [(16, 32, 1), (32, 32, 1), (32, 64, 2), (64, 64, 1)]
-            coarse, merge = [(64, 96, 2), (96, 96, 1), (96, 96, 1)], [(96, 48, 1, 1), (48, 64)]  # type: ignore[list-item]
+            coarse, merge = [(64, 96, 2), (96, 96, 1), (96, 96, 1)], [(96, 48, 1, 1), (48, 64)]
             top, whole, context, mixed, read = 64, 192, 32, 160, 8
         self.fine, self.coarse = _stack(fine), _stack(coarse)
         self.whole = nn.Sequential(
@@ -77,15 +78,9 @@ class LocatorNetwork(nn.Module):
         whole = self.whole(coarse)
         context = self.spread_out(coarse).permute(0, 2, 3, 1).reshape(count, 6, 6, 2, -1)
         context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
-        cells = (
-            self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
-        )
+        cells = self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
         attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
-        local = (
-            ((attention @ cells)[:, :, None] * self.read.transpose(1, 2).contiguous())
-            .sum(3)
-            .float()
-        )
+        local = ((attention @ cells)[:, :, None] * self.read.transpose(1, 2).contiguous()).sum(3).float()
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
             local = 0.4 * local + attention @ self.grid - self.rest
         mixed = self.mix(torch.cat([local.flatten(1), whole.float()], 1))

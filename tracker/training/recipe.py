@@ -18,13 +18,7 @@ from tracker.geometry.window import placement_around, standardised
 from tracker.training import detector, evaluator, identity, locator, priors
 from tracker.training.augment import Augmenter
 from tracker.training.export import RANGE_SAMPLES, export
-from tracker.training.faces import (
-    LabelledFace,
-    load_backgrounds,
-    load_faces,
-    mean_shape,
-    window_shapes,
-)
+from tracker.training.faces import LabelledFace, load_backgrounds, load_faces, mean_shape, window_shapes
 from tracker.training.gallery import build_gallery, build_published, gallery_views
 from tracker.training.head import learn_head
 from tracker.training.unlabelled import Found, boxed_faces, model_labelled, portraits
@@ -58,10 +52,7 @@ class Recipe:
             "priors.npz": (self._priors, {"locator.onnx"}),
             "evaluator_published.npz": (self._published_evaluator, {"published.npz"}),
             "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz"}),
-            "evaluator_tracked.npz": (
-                self._tracked_evaluator,
-                {"evaluator_still.npz", "follower.onnx"},
-            ),
+            "evaluator_tracked.npz": (self._tracked_evaluator, {"evaluator_still.npz", "follower.onnx"}),
         }
         self._begin()
         for name, (build, _) in stages.items():
@@ -80,9 +71,7 @@ class Recipe:
         record = self.checkpoints / "recipe.json"
         settings = json.dumps(asdict(self) | {"output": None, "checkpoints": None}, default=str)
         if record.exists() and record.read_text() != settings:
-            raise TrackerError(
-                f"{self.checkpoints}: holds a run with other settings; choose another folder"
-            )
+            raise TrackerError(f"{self.checkpoints}: holds a run with other settings; choose another folder")
         record.write_text(settings)
         (self.output / MANIFEST).write_text(json.dumps({"format": FORMAT}) + "\n")
 
@@ -114,12 +103,8 @@ class Recipe:
 
     def _follower(self, path: Path) -> None:
         # The locator's last snapshot, so that this need not wait for it to finish.
-        snapshots = sorted(
-            self.checkpoints.glob("teacher-*.onnx"), key=lambda one: int(one.stem[8:])
-        )
-        self._train_locator(
-            path, locator.QUICK_STEPS, (snapshots or [self.output / "locator.onnx"])[-1]
-        )
+        snapshots = sorted(self.checkpoints.glob("teacher-*.onnx"), key=lambda one: int(one.stem[8:]))
+        self._train_locator(path, locator.QUICK_STEPS, (snapshots or [self.output / "locator.onnx"])[-1])
 
     def _train_locator(self, path: Path, steps: int, teacher: Path | None) -> None:
         openings = load_faces(self.openings) if self.openings else []
@@ -131,9 +116,7 @@ class Recipe:
         locator.export_locator(network, self._faces, self._augmenter(), path)
 
     def _detector(self, path: Path) -> None:
-        sampler = detector.SceneSampler(
-            self._faces, detector.load_scenes(self.boxes), self._augmenter()
-        )
+        sampler = detector.SceneSampler(self._faces, detector.load_scenes(self.boxes), self._augmenter())
         network = detector.train_detector(sampler, *self._schedule(path, detector.STEPS))
         rng = np.random.default_rng(self.seed)
         export(network, [sampler.sample(rng)[0] for _ in range(RANGE_SAMPLES)], path, any_size=True)
@@ -142,15 +125,9 @@ class Recipe:
         follower = Models(self.output).follower
         people = [faces for found in self._portraits if (faces := model_labelled(found, follower))]
         people += [[face] for face in self._faces]
-        network = identity.train_identity(
-            people, self._augmenter(), *self._schedule(path, identity.STEPS)
-        )
+        network = identity.train_identity(people, self._augmenter(), *self._schedule(path, identity.STEPS))
         augmenter, some = self._augmenter(), people[:: 1 + len(people) // RANGE_SAMPLES]
-        export(
-            network,
-            [standardised(identity.head_window(faces[0], augmenter)) for faces in some],
-            path,
-        )
+        export(network, [standardised(identity.head_window(faces[0], augmenter)) for faces in some], path)
 
     def _head(self, path: Path) -> None:
         _save(path, learn_head(window_shapes(self._faces), self.seed))
@@ -163,10 +140,7 @@ class Recipe:
         _save(
             path,
             _halved(
-                **asdict(built.gallery),
-                shapes=built.shapes,
-                keys=built.keys,
-                projection=built.projection,
+                **asdict(built.gallery), shapes=built.shapes, keys=built.keys, projection=built.projection
             ),
         )
 
@@ -176,23 +150,16 @@ class Recipe:
 
     def _priors(self, path: Path) -> None:
         whitening = priors.whitening(Models(self.output).locator, self._unseen, self._augmenter())
-        _save(
-            path,
-            {"whitening": whitening, "stiffness": priors.stiffness(window_shapes(self._faces))},
-        )
+        _save(path, {"whitening": whitening, "stiffness": priors.stiffness(window_shapes(self._faces))})
 
     def _published_evaluator(self, path: Path) -> None:
-        examples = evaluator.published_examples(
-            Models(self.output), self._unseen, self._augmenter()
-        )
+        examples = evaluator.published_examples(Models(self.output), self._unseen, self._augmenter())
         _save(path, evaluator.train_evaluator(list(examples))._asdict())
 
     def _still_evaluator(self, path: Path) -> None:
         models = Models(self.output)
         models.still_evaluator = Evaluator.constant(0.0)
-        examples = evaluator.still_examples(
-            Aligner(models, Tuning()), self._unseen, self._augmenter()
-        )
+        examples = evaluator.still_examples(Aligner(models, Tuning()), self._unseen, self._augmenter())
         _save(path, evaluator.train_evaluator(list(examples))._asdict())
 
     def _tracked_evaluator(self, path: Path) -> None:

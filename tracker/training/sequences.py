@@ -13,11 +13,7 @@ VIEW = 1.6  # a frame shows this many window units either side of its centre
 
 
 def animated(
-    picture: np.ndarray,
-    shape: np.ndarray,
-    count: int,
-    size: int,
-    rng: np.random.Generator,
+    picture: np.ndarray, shape: np.ndarray, count: int, size: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Grey frames of `size` pixels with their true shapes: the head sways, the face works, the eyes blink."""
 
@@ -35,12 +31,10 @@ def animated(
         face, points = shut_eyes(picture, shape, (shut, shut)) if shut else (picture, shape)
         source = grid + (terms.reshape(len(BUMPS), -1).T @ bend.astype(np.float32))
         source = cv2.transform(source.reshape(size, size, 2), placement)
-        frame = cv2.remap(face, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        frame = cv2.remap(face, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         points = (unbent(to_window(points, placement), bend) / VIEW + 1) * size / 2 - 0.5
         sway = cv2.getRotationMatrix2D((size / 2, size / 2), 5 * roll, np.exp(0.04 * zoom))
         sway[:, 2] += 0.035 * size * np.array([x, y])
-        frame = cv2.warpAffine(
-            frame, sway, (size, size), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
-        )
+        frame = cv2.warpAffine(frame, sway, (size, size), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
         truth = points @ sway[:, :2].T + sway[:, 2]
         yield frame, truth

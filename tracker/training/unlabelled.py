@@ -48,6 +48,4 @@ def model_labelled(found: list[Found], locator: Locator, keep: float = 1.0) -> l
             views = [first, *locator.other_views(picture, first)]
             sighting, scatter = consensus([*views, *map(locator.mirrored, views)])
             scored.append((scatter, labelled_face(picture, sighting.shape)))
-    return [
-        face for _, face in sorted(scored, key=lambda pair: pair[0])[: round(keep * len(scored))]
-    ]
+    return [face for _, face in sorted(scored, key=lambda pair: pair[0])[: round(keep * len(scored))]]

@@ -27,9 +27,7 @@ class CameraChoice:
     def _from_device(self) -> Generator[Frame, None, None]:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         device = (
-            cv2.VideoCapture(int(self.source))
-            if self.source.isdecimal()
-            else cv2.VideoCapture(self.source)
+            cv2.VideoCapture(int(self.source)) if self.source.isdecimal() else cv2.VideoCapture(self.source)
         )
         try:
             if self.size:
@@ -43,9 +41,7 @@ class CameraChoice:
                 number, start = number + 1, start or now
                 yield Frame(number, round(now - start, 6), read[1])
             if number:
-                raise TrackerError(
-                    f"camera {self.source} stopped sending frames; was it unplugged?"
-                )
+                raise TrackerError(f"camera {self.source} stopped sending frames; was it unplugged?")
             raise TrackerError(
                 f"camera {self.source} is missing, in use by another program, or not permitted"
             )

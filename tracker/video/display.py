@@ -30,16 +30,10 @@ class Display:
         width = max(1, round(frame.width * float(stream.sample_aspect_ratio or 1)))
         check_size(width, frame.height, name)
         matrix = frame.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = (
-            np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-        )
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         turned, field = abs(b) > abs(a), stream.codec_context.field_order in _BOTTOM_FIELD_FIRST
         return cls(
-            (width, frame.height),
-            turned,
-            (c if turned else a) < 0,
-            (b if turned else d) < 0,
-            int(field),
+            (width, frame.height), turned, (c if turned else a) < 0, (b if turned else d) < 0, int(field)
         )
 
     def grey(self, frame: av.VideoFrame) -> np.ndarray:
@@ -48,14 +42,10 @@ class Display:
         if known is None:
             return cv2.cvtColor(self.bgr(frame), cv2.COLOR_BGR2GRAY)
         bits, plane = int(known[1] or 8), frame.planes[0]
-        rows = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(plane.height, -1)
+        rows = np.frombuffer(memoryview(plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
         luma = rows[:, : frame.width]
-        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith(
-            ("yuvj", "gray")
-        )
-        gain, black = (
-            (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
-        )
+        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith(("yuvj", "gray"))
+        gain, black = (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
         return self._shown(cv2.addWeighted(luma, gain, luma, 0, -black, dtype=cv2.CV_8U), frame)
 
     def bgr(self, frame: av.VideoFrame) -> np.ndarray:

@@ -10,9 +10,7 @@ MAX_PHOTO_SIDE = 32_000  # OpenCV's warps count pixels in 16 bits
 
 def check_size(width: int, height: int, name: object = "frame") -> None:
     if max(width, height) > MAX_SIDE:
-        raise TrackerError(
-            f"{name}: {width} × {height} pixels is over the limit of {MAX_SIDE} a side"
-        )
+        raise TrackerError(f"{name}: {width} × {height} pixels is over the limit of {MAX_SIDE} a side")
 
 
 def check_frame(frame: np.ndarray) -> np.ndarray:

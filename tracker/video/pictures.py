@@ -30,9 +30,7 @@ def pictures_in(folder: Path, pattern: str = "*") -> list[Path]:
     """Picture files in natural order: frame2 before frame10."""
 
     def order(path: Path) -> list[str]:
-        return [
-            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))
-        ]
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
     found = (path for path in folder.glob(pattern) if not path.name.startswith("."))
     return sorted((path for path in found if path.suffix.lower() in PICTURE_SUFFIXES), key=order)

@@ -40,9 +40,7 @@ def open_container(path: Path) -> InputContainer:
         if path.stat().st_size == 0:
             raise TrackerError(f"{path}: the file is empty")
         options = {"protocol_whitelist": "file"}
-        return av.open(
-            f"file:{path.absolute()}", container_options=options, metadata_errors="ignore"
-        )
+        return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
     except OSError as error:
         raise TrackerError(f"{path}: {error.strerror}") from None
     except av.FFmpegError:
@@ -71,11 +69,7 @@ class Video:
             self.duration = (container.duration or 0) / av.time_base  # 0 when unknown
 
     def frames(
-        self,
-        start: float = 0,
-        end: float | None = None,
-        colour: bool = False,
-        only: set[int] | None = None,
+        self, start: float = 0, end: float | None = None, colour: bool = False, only: set[int] | None = None
     ) -> Iterator[Frame]:
         """Frames with start ≤ time < end, grey or BGR, and of those `only` some numbers if given.
 
@@ -86,11 +80,7 @@ class Video:
         for number, (time, pixels) in enumerate(source, 1):
             if end is not None and time >= end:
                 break
-            if (
-                time >= start
-                and (only is None or number in only)
-                and (picture := pixels()) is not None
-            ):
+            if time >= start and (only is None or number in only) and (picture := pixels()) is not None:
                 yield Frame(number, time, picture)
             if only and number >= max(only):
                 return
@@ -107,18 +97,12 @@ class Video:
         if self._cut:
             problems.append("cut off at {:.2f} s of {:.2f} s".format(*self._cut))
         if problems:
-            raise DamagedVideoError(
-                f"{self.path}: {'; '.join(problems)}; every frame that decodes was kept"
-            )
+            raise DamagedVideoError(f"{self.path}: {'; '.join(problems)}; every frame that decodes was kept")
         if time < start:
-            raise TrackerError(
-                f"{self.path}: ends at {time:.2f} s, before the start of {start:g} s"
-            )
+            raise TrackerError(f"{self.path}: ends at {time:.2f} s, before the start of {start:g} s")
 
     def _stream(self, container: InputContainer) -> av.VideoStream:
-        moving = [
-            s for s in container.streams.video if not s.disposition & Disposition.attached_pic
-        ]
+        moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
         if not moving or container.format.name in _TEXT_FORMATS:
             raise TrackerError(f"{self.path}: no video stream in this file")
         best = container.streams.best("video")
@@ -154,33 +138,25 @@ class Video:
                 display = display or Display.of(frame, stream, self.path)
                 yield time, partial(display.bgr if colour else display.grey, frame)
 
-    def _decoded(
-        self, container: InputContainer, stream: av.VideoStream
-    ) -> Iterator[av.VideoFrame]:
+    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         reached = 0.0  # the latest time in any stream: sound may outlast the picture
         try:
             for packet in container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
-                    reached = max(
-                        reached, float(packet.time_base) * (stamp + (packet.duration or 0))
-                    )
+                    reached = max(reached, float(packet.time_base) * (stamp + (packet.duration or 0)))
                 if packet.stream_index == stream.index and packet.size:
                     yield from self._decode(stream, packet, reached)
         except (av.FFmpegError, IndexError):  # PyAV's answer to a stream that appears part-way
             self._losses.append(max(reached - self.origin, 0))
         yield from self._decode(stream, None, reached)
         promised = self.duration
-        if (
-            container.format.name == "avi"
-        ):  # FFmpeg shortens a cut AVI's duration, but not its count
+        if container.format.name == "avi":  # FFmpeg shortens a cut AVI's duration, but not its count
             promised = float(stream.frames * (stream.time_base or 0))
         if 0 < reached < promised - max(SHORTFALL, 2 / self.rate):
             self._cut = (reached, promised)
 
-    def _decode(
-        self, stream: av.VideoStream, packet: av.Packet | None, time: float
-    ) -> list[av.VideoFrame]:
+    def _decode(self, stream: av.VideoStream, packet: av.Packet | None, time: float) -> list[av.VideoFrame]:
         try:
             frames = stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -203,11 +179,7 @@ class Video:
                 offset = self.origin = stamp - expected
             elif stamp is not None and offset is not None and stamp - offset < last - 2 / self.rate:
                 offset = stamp - expected  # the clock restarted, as in joined recordings
-            last = (
-                expected
-                if stamp is None or offset is None
-                else max(stamp - offset, last + LEAST_STEP)
-            )
+            last = expected if stamp is None or offset is None else max(stamp - offset, last + LEAST_STEP)
             yield round(last, 6) + 0.0, frame
 
 

@@ -14,18 +14,11 @@ def cells_of(window: np.ndarray) -> np.ndarray:
     """Cell means, standardised."""
     cells, line = np.empty((CELLS, CELLS), np.float32), np.empty(SIZE, np.float32)
     for y in range(CELLS):
-        a, b, c, d = (
-            window[FOLD * y],
-            window[FOLD * y + 1],
-            window[FOLD * y + 2],
-            window[FOLD * y + 3],
-        )
+        a, b, c, d = (window[FOLD * y], window[FOLD * y + 1], window[FOLD * y + 2], window[FOLD * y + 3])
         for x in range(SIZE):
             line[x] = np.float32(a[x]) + np.float32(b[x]) + np.float32(c[x]) + np.float32(d[x])
         for x in range(CELLS):
-            cells[y, x] = (
-                line[FOLD * x] + line[FOLD * x + 1] + line[FOLD * x + 2] + line[FOLD * x + 3]
-            )
+            cells[y, x] = line[FOLD * x] + line[FOLD * x + 1] + line[FOLD * x + 2] + line[FOLD * x + 3]
     middle = cells[2 * RIM : -2 * RIM, 2 * RIM : -2 * RIM]
     return (cells - np.float32(middle.mean())) / np.float32(middle.std() + CONTRAST_FLOOR * FOLD**2)
 
@@ -40,19 +33,9 @@ def compare(old: np.ndarray, new: np.ndarray) -> tuple[float, float, float, floa
         for x in range(RIM, CELLS - RIM):
             ax, ay = old[y, x + 1] - old[y, x - 1], old[y + 1, x] - old[y - 1, x]
             bx, by = new[y, x + 1] - new[y, x - 1], new[y + 1, x] - new[y - 1, x]
-            both, one, other = (
-                both + ax * bx + ay * by,
-                one + ax * ax + ay * ay,
-                other + bx * bx + by * by,
-            )
+            both, one, other = (both + ax * bx + ay * by, one + ax * ax + ay * ay, other + bx * bx + by * by)
             gx, gy, error = (ax + bx) / 4, (ay + by) / 4, old[y, x] - new[y, x]
-            xx, xy, yy, xe, ye = (
-                xx + gx * gx,
-                xy + gx * gy,
-                yy + gy * gy,
-                xe + gx * error,
-                ye + gy * error,
-            )
+            xx, xy, yy, xe, ye = (xx + gx * gx, xy + gx * gy, yy + gy * gy, xe + gx * error, ye + gy * error)
     determinant = xx * yy - xy * xy + 1e-6
     dx, dy, largest = (yy * xe - xy * ye) / determinant, (xx * ye - xy * xe) / determinant, 0.0
     for y in range(2 * RIM, CELLS - RIM - 1):

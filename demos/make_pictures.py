@@ -1,0 +1,28 @@
+"""Make the pictures in docs/, from the bundled clip and the 3D face."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tracker import DEMO_CLIP, Camera, Face, FaceTracker, draw_faces
+from tracker.alignment.models import load_models
+from tracker.alignment.pose import Head, rotation
+from tracker.output.drawing import write
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+clip, tracker = cv2.VideoCapture(str(DEMO_CLIP)), FaceTracker()
+for _ in range(70):  # until the ball is over her mouth
+    frame = clip.read()[1]
+    faces = tracker.update(frame)
+cv2.imwrite(str(DOCS / "demo.jpg"), draw_faces(frame, faces))
+
+head, panels = Head(**load_models().head, intrinsics=Camera(fx=700).intrinsics(240, 240)), []
+for axis, name in enumerate(("Rx", "Ry", "Rz")):
+    landmarks = head.project(head.mean @ rotation(*np.eye(3)[axis] * 0.5).T + (0, 0, 650))
+    panel = draw_faces(np.full((240, 240, 3), 40, np.uint8), [Face(0, landmarks, np.ones(7), False, 0, head)])
+    panel[:48] = 40
+    write(panel, f"pose_{name} = +0.5", 55, 28)
+    panels.append(panel)
+cv2.imwrite(str(DOCS / "pose.png"), np.hstack(panels))

@@ -1,0 +1,50 @@
+"""Getting the follower's view of one face in each new frame, for as little work as will do."""
+
+import numpy as np
+
+from tracker.alignment.locator import Locator, Sighting
+from tracker.geometry.change import cells_of, compare
+from tracker.geometry.kernel import kernel
+from tracker.geometry.window import MARGIN, cut, placement_around, to_picture
+from tracker.tuning import Tuning
+
+LEAST_LIKENESS = 0.3  # correlation under which the shift between two windows means nothing
+
+
+@kernel
+def _misplacement(located: np.ndarray) -> float:
+    """How far the face's box is from filling the window as it should, in window units."""
+    x, y = located[:, 0], located[:, 1]
+    size = max(x.max() - x.min(), y.max() - y.min())
+    return max(abs(x.max() + x.min()) / 2, abs(y.max() + y.min()) / 2, abs(size - 2 / MARGIN))
+
+
+class Lookout:
+    def __init__(self, follower: Locator, tuning: Tuning, first: Sighting) -> None:
+        self._follower, self._tuning = follower, tuning
+        self.sighting = self._last_run = follower.read(first.window, first.placement)
+        self._cells, self._points = cells_of(first.window), first.located[:, :2]
+        self.jumped = False  # the picture changed abruptly, so this may be someone else
+
+    def look(self, frame: np.ndarray, placement: np.ndarray, last_points: np.ndarray) -> None:
+        """Run the follower, unless the face has only slid a little since it last ran."""
+        tuning, follower, old = self._tuning, self._follower, self._last_run
+        if self.sighting is old:
+            self._points = last_points
+        cells = cells_of(window := cut(frame, placement))
+        likeness, dx, dy, change = compare(self._cells, cells)
+        if change < tuning.unchanged_below:
+            located = old.located + np.array((dx, dy, 0), np.float32)
+            self.sighting, self.jumped = Sighting(placement, window, located, old.presence), False
+            return
+        if max(abs(dx), abs(dy)) > tuning.recentre_beyond and likeness > LEAST_LIKENESS:
+            # A network answers a little differently for each position in its window.
+            new = follower.look(frame, placement_around(to_picture(self._points + (dx, dy), placement)))
+        else:
+            new = follower.read(window, placement)
+        if _misplacement(new.located) > tuning.recut_beyond:
+            new = follower.look(frame, new.next_placement)
+        if new.window is not window:
+            likeness = compare(self._cells, cells := cells_of(new.window))[0]
+        self.sighting = self._last_run = new
+        self._cells, self.jumped = cells, likeness < tuning.jump_below
