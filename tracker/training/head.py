@@ -24,9 +24,8 @@ def learn_head(shapes: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """From (N, 68, 2) upright shapes that include their mirror images."""
     flat = shapes.mean(0)
     shapes = np.stack([aligned(shape, flat) for shape in shapes]).astype(float)
-    # The strongest sideways motion is the turn of the head, which moves each point by its depth.
-    depth = np.linalg.svd((shapes - flat)[..., 0], full_matrices=False)[2][0]
-    depth *= 0.8 / (depth[0] - depth[30])
+    depth = 0.8 * np.linalg.norm(flat - flat[30], axis=1)  # to start with, a cone with the nose at its tip
+    depth -= depth.mean()
     model = np.column_stack([flat, depth])[..., None]  # (68, 3, 1 + modes)
     turns, scales = Rotation.identity(len(shapes)), np.ones(len(shapes))
     shifts, noise = np.zeros((len(shapes), 1, 2)), np.full(POINTS, 0.1)
@@ -40,7 +39,7 @@ def learn_head(shapes: np.ndarray, seed: int) -> dict[str, np.ndarray]:
         turns, scales = turns * Rotation.from_rotvec(change[:, :3]), scales * np.exp(change[:, 3])
         shifts = shifts + change[:, None, 4:6]
         cameras = scales[:, None, None] * turns.as_matrix()[:, :2]
-        model, miss = _maximise(shapes - shifts, cameras, moments)
+        model, miss = _maximise(shapes - shifts, cameras, moments, model[:, 2, 0])
         model[:, 2] *= NOSE_DEPTH / _millimetres(model) / (model[[36, 45], 2, 0].mean() - model[30, 2, 0])
         if step > RIGID_ROUNDS + 8:
             noise = np.maximum(miss, 0.008)
@@ -79,7 +78,9 @@ def _expect(
     return estimate[:, :6], moments
 
 
-def _maximise(shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _maximise(
+    shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray, depth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The mean and modes that best explain the shapes, and each point's typical miss."""
     z, size = moments[:, 0], 3 * moments.shape[1]
     left = np.einsum("nab,nij->aibj", cameras.transpose(0, 2, 1) @ cameras, moments, optimize=True)
@@ -87,6 +88,8 @@ def _maximise(shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray) -> t
     # Few photos are turned far, so the modes' depths are kept small unless the data insist.
     ridge = np.full((3, moments.shape[1]), 1e-6)
     ridge[2, 1:] = 0.01 * len(shapes)
+    ridge[2, 0] = 0.005 * len(shapes)  # and the mean's depths move from `depth` only as far as they do
+    right[2, 0] += ridge[2, 0] * depth
     solved = np.linalg.solve(left.reshape(size, size) + np.diag(ridge.ravel()), right.reshape(size, -1))
     model = solved.T.reshape(POINTS, 3, -1)
     miss = shapes - np.einsum("pam,nm->npa", model, z, optimize=True) @ cameras.transpose(0, 2, 1)
