@@ -32,7 +32,7 @@ class Tuning:
     admit_above: float = 0.9  # confidence, from evidence that owes nothing to the good set
     novelty: float = 0.035  # key distance from every stored frame that makes one worth a study
     clearer: float = 0.88  # a frame with this share of a like entry's spread takes its place
-    study_gap: float = 0.2  # least seconds between studies, which cost three frames each
+    study_gap: float = 0.25  # least seconds between studies, which cost three frames each
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
     smoothing: float = 0.35  # share of the tracked fit in a stored shape, so that entries agree
@@ -47,20 +47,24 @@ class Tuning:
     solve_blend: bool = True  # False holds β at 1/k in a rescue, as published
 
     # Tracks.
-    start_presence: float = 3.0  # log odds of a face needed to start a track
-    keep_presence: float = 0.0  # and to keep one: a known face may be half hidden
+    start_score: float = 0.5  # the detector's
+    start_presence: float = 8.0  # the locator's log odds; faces score over 10, most lookalikes under 7
+    start_spread: float = 0.06  # its mean spread; under 0.04 on faces, over 0.06 on most lookalikes
+    keep_presence: float = 3.0  # easier, because a known face may be half hidden
+    keep_spread: float = 0.09
     unchanged_below: float = 0.22  # brightness spreads; under this the follower need not run
     recentre_beyond: float = 0.03  # shift at which the window is cut again before it runs
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
-    coarse_scan: float = 0.4  # seconds in which the whole frame is searched for newcomers
-    fine_scan: float = 1.6  # and for small ones
+    coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers
+    fine_scan: float = 1.8  # and for small ones
 
     # People. Likeness is a cosine; different people on the tuning clips reach 0.49 at most.
     remembered_people: int = 64
     look_gap: float = 0.4  # least seconds between routine checks of identity
     jump_below: float = 0.8  # correlation with the last window that forces a check
-    same_person: float = 0.58  # likeness needed to give a returning face its old id
-    same_when_unclear: float = 0.72  # the same, when either side has no confident frame
+    clear_spread: float = 0.04  # above this a face is too unclear to be known by
+    same_person: float = 0.55  # likeness needed to give a returning face its old id
+    same_when_unclear: float = 0.63  # the same, when either side is unclear
     after_jump: float = 0.52  # likeness needed to keep an id through an abrupt change
     other_person: float = 0.35  # under this, a smoothly tracked face has become someone else
     margin: float = 0.08  # by which the best likeness must beat the next

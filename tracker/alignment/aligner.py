@@ -56,6 +56,11 @@ class Aligner:
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
+    def confirm(self, picture: np.ndarray, placement: np.ndarray) -> Sighting | None:
+        """The face in a rough window, if there clearly is one."""
+        sighting = self.models.locator.settle(picture, placement, self.tuning.start_presence)
+        return sighting if sighting and sighting.spread <= self.tuning.start_spread else None
+
     def first_fit(self, picture: np.ndarray, sighting: Sighting) -> Fit:
         """The best fit that one picture allows, from eight views of the face."""
         others = self.models.locator.other_views(picture, sighting)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from math import ceil
+from math import ceil, log
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ FINEST_SCALE = 0.75  # faces under 23 pixels carry too little to fit
 COARSE_AREA = 420 * 240  # level pixels; larger levels are only for small faces
 TILE = 272  # level pixels; bounds what one frame pays
 OVERLAP = 48
-LEAST_SCORE = 0.3  # low, because the locator checks every detection
+LEAST_SCORE = 0.3
 # Log brightness makes a change of exposure a change of offset, which the network ignores easily.
 _LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
 
@@ -93,22 +93,25 @@ class Detector:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def detect(self, picture: np.ndarray, tiles: tuple[Tile, ...] | None = None) -> list[Detection]:
+    def detect(
+        self, picture: np.ndarray, tiles: tuple[Tile, ...] | None = None, least: float = LEAST_SCORE
+    ) -> list[Detection]:
         """Faces in these tiles, or in the whole picture, best first."""
         if tiles is None:
             tiles = sum(tiles_of(*picture.shape[:2]), ())
-        found = [detection for tile in tiles for detection in self._in_tile(picture, tile)]
+        found = [detection for tile in tiles for detection in self._in_tile(picture, tile, least)]
         kept: list[Detection] = []
         for new in sorted(found, key=lambda detection: -detection.score):
             if not any(overlap(new.centre, new.size, old.centre, old.size) for old in kept):
                 kept.append(new)
         return kept
 
-    def _in_tile(self, picture: np.ndarray, tile: Tile) -> list[Detection]:
+    def _in_tile(self, picture: np.ndarray, tile: Tile, least: float) -> list[Detection]:
         cells = self._network(detector_input(_level_pixels(picture, tile)))[0][0]
         logits = np.ascontiguousarray(cells[..., 0])
-        least = np.log(LEAST_SCORE / (1 - LEAST_SCORE))
-        peaks = (logits > least) & (logits == cv2.dilate(logits, np.ones((3, 3), np.uint8)))
+        peaks = (logits > log(least / (1 - least))) & (
+            logits == cv2.dilate(logits, np.ones((3, 3), np.uint8))
+        )
         found = []
         for row, column in zip(*np.nonzero(peaks), strict=True):
             cell = cells[row, column].astype(float)

@@ -28,6 +28,10 @@ class Sighting:
         return to_picture(self.located, self.placement)
 
     @property
+    def spread(self) -> float:
+        return float(np.exp(self.located[:, 2]).mean())
+
+    @property
     def next_placement(self) -> np.ndarray:
         return placement_around(self.shape)
 

@@ -16,6 +16,7 @@ class Person:
     id: int
     good: GoodSet
     looks: np.ndarray  # (n, width) identity vectors
+    clear: bool  # some of them are of a clear face
     last_seen: float = 0.0
     seen_with: set[int] = field(default_factory=set)  # ids that shared a frame, so are other people
 
@@ -24,6 +25,9 @@ class Person:
         return float(np.sort(self.looks @ looks.T, axis=None)[-2:].mean())
 
     def add_look(self, look: np.ndarray) -> None:
+        """Of a clear face. The first replaces the unclear one that the person was met by."""
+        if not self.clear:
+            self.looks, self.clear = look[None], True
         if (self.looks @ look).max() < NEW_LOOK:
             self.looks = np.vstack([self.looks, look])
         if len(self.looks) > LOOKS:  # the most redundant goes
@@ -40,7 +44,7 @@ class People:
     def meet(self, look: np.ndarray, present: list[Person], clear: bool = True) -> Person:
         """Who a face that has just appeared is, given who is in the frame already."""
         ids = {person.id for person in present}
-        person = self._recognise(look, ids, clear) or self._add(look, ids)
+        person = self._recognise(look, ids, clear) or self._add(look, ids, clear)
         person.seen_with |= ids
         for other in present:
             other.seen_with.add(person.id)
@@ -56,7 +60,7 @@ class People:
             return None
         (best, person), margin = ranked[0], self._tuning.margin
         # Any two dark, tiny or half-hidden faces look somewhat alike.
-        bar = self._tuning.same_person if clear and person.good else self._tuning.same_when_unclear
+        bar = self._tuning.same_person if clear and person.clear else self._tuning.same_when_unclear
         if best < bar:
             return None
         # A close second is no reason for doubt when it looks like the first one's split twin.
@@ -65,7 +69,7 @@ class People:
             return None
         return person
 
-    def _add(self, look: np.ndarray, present: set[int]) -> Person:
+    def _add(self, look: np.ndarray, present: set[int], clear: bool) -> Person:
         """A new person. Past the bound, whoever has been away longest is forgotten."""
         absent = [person for person in self.known.values() if person.id not in present]
         if len(self.known) >= self._tuning.remembered_people and absent:
@@ -73,20 +77,20 @@ class People:
             del self.known[forgotten]
             for person in self.known.values():
                 person.seen_with.discard(forgotten)
-        person = Person(self.count, GoodSet(self._tuning), look[None])
+        person = Person(self.count, GoodSet(self._tuning), look[None], clear)
         self.known[person.id] = person
         self.count += 1
         return person
 
     def join_if_known(self, person: Person) -> Person:
         """Merge a person with the one they clearly are, if any. The older id stays."""
-        other = self._recognise(person.looks, person.seen_with | {person.id}, bool(person.good))
+        other = self._recognise(person.looks, person.seen_with | {person.id}, person.clear)
         if other is None:
             return person
         kept, gone = sorted((person, other), key=lambda one: one.id)
         for entry in gone.good.entries:
             kept.good.add(entry)
-        for look in gone.looks:
+        for look in gone.looks if gone.clear else ():
             kept.add_look(look)
         kept.seen_with |= gone.seen_with
         for witness in gone.seen_with & self.known.keys():

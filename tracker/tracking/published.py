@@ -10,7 +10,7 @@ from tracker.tracking.base import BaseTracker
 from tracker.tracking.face import Face
 from tracker.tracking.people import Person
 
-LEAST_SCORE = 0.55  # of a detection; here no locator gives a second opinion
+LEAST_SCORE = 0.9  # of a detection; here no locator gives a second opinion
 
 
 class PublishedTracker(BaseTracker):

@@ -24,7 +24,7 @@ class _Rota:
 
 class Search:
     def __init__(self, detector: Detector, tuning: Tuning) -> None:
-        self._detector = detector
+        self._detector, self._least = detector, tuning.start_score
         self._rotas = _Rota(tuning.coarse_scan), _Rota(tuning.fine_scan)
 
     def detections(self, frame: np.ndarray, elapsed: float, urgency: int) -> Iterator[Detection]:
@@ -35,4 +35,4 @@ class Search:
         for level, (rota, tiles) in enumerate(zip(self._rotas, tiles_of(*frame.shape[:2]), strict=True)):
             due = tiles if urgency > level else rota.due(tiles, elapsed)
             if due:
-                yield from self._detector.detect(frame, due)
+                yield from self._detector.detect(frame, due, self._least)

@@ -16,6 +16,7 @@ from tracker.tracking.lookout import Lookout
 from tracker.tracking.people import Person
 
 FRAME_TIME = 1 / 30  # seconds; what `Tuning.pull` is stated for
+NEW_TIME = 2.0  # seconds in which a track's identity is looked at whether or not it is studied
 UNSURE_FRAMES = 6
 PATIENCE = 3  # the wait between studies grows by this after one that was not confident
 
@@ -55,7 +56,9 @@ class Track:
 
     @property
     def gone(self) -> bool:
-        return (self._single or self._lookout.sighting).presence < self._tuning.keep_presence
+        """Only a frame in doubt can be without a face, and the full locator has then seen it."""
+        seen, tuning = self._single, self._tuning
+        return seen is not None and (seen.presence < tuning.keep_presence or seen.spread > tuning.keep_spread)
 
     @property
     def wants_study(self) -> bool:
@@ -71,9 +74,8 @@ class Track:
     @property
     def wants_look(self) -> bool:
         """Whether to check who this is: after an abrupt change, and now and then before a study."""
-        return self._lookout.jumped or (
-            self.age >= self._looked_at + self._tuning.look_gap and self.wants_study
-        )
+        due = self.age >= self._looked_at + self._tuning.look_gap
+        return self._lookout.jumped or (due and (self.age < NEW_TIME or self.wants_study))
 
     def face(self, head: Head) -> Face:
         return Face(
@@ -92,15 +94,16 @@ class Track:
 
     def rescue(self) -> None:
         """Re-fit with the locator and keep the better fit."""
+        single = self.single
         if self._near is not None:
-            fit = self._fitter.rescue(self.single, self._near, [self._last], self._pull)
+            fit = self._fitter.rescue(single, self._near, [self._last], self._pull)
             if self._fitter.is_better(fit, self.fit.confidence):
                 self._keep(fit)
                 self.rescued = True
 
-    def study(self) -> bool:
+    def study(self) -> None:
         """Fit this frame without the good set, and admit it if that is confident."""
-        return self._learn(self._fitter.study(self.single), self.fit)
+        self._learn(self._fitter.study(self.single), self.fit)
 
     def look(self, frame: np.ndarray) -> np.ndarray:
         return embedding(self._fitter.models.identity, frame, self.placement)
@@ -125,10 +128,9 @@ class Track:
     def _keep(self, fit: Fit) -> None:
         self.fit, self.placement = fit, placement_around(fit.shape)
 
-    def _learn(self, studied: Fit, tracked: Fit | None) -> bool:
+    def _learn(self, studied: Fit, tracked: Fit | None) -> None:
         confident = studied.confidence >= self._tuning.admit_above
         self._spare = studied.bases
         self._next_study = self.age + self._tuning.study_gap * (1 if confident else PATIENCE)
         store = self.person.good if confident else self._unsure
         self._fitter.admit(store, studied, self._lookout.sighting, self.single, tracked)
-        return confident

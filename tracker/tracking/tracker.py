@@ -43,13 +43,16 @@ class FaceTracker(BaseTracker):
     def _remember(self, track: Track, frame: np.ndarray) -> bool:
         """Check who this is and learn from the frame, when either is due. False: someone else."""
         track.person.last_seen = self._now
-        look = track.look(frame) if track.wants_look else None
-        if look is not None and not track.is_same_person(look):
-            return False
-        if track.wants_study and track.study() and look is not None:
-            track.person.add_look(look)
-            if track.age < DOUBT_TIME:
-                track.person = self.people.join_if_known(track.person)
+        if track.wants_look:
+            look = track.look(frame)
+            if not track.is_same_person(look):
+                return False
+            if track.fit.spread <= self.tuning.clear_spread:
+                track.person.add_look(look)
+                if track.age < DOUBT_TIME:
+                    track.person = self.people.join_if_known(track.person)
+        if track.wants_study:
+            track.study()
         return True
 
     def _duplicates(self, ended: list[Track], frame: np.ndarray) -> list[Track]:
@@ -81,13 +84,13 @@ class FaceTracker(BaseTracker):
     def _start(self, frame: np.ndarray, placement: np.ndarray) -> None:
         if self._is_tracked(placement):
             return
-        sighting = self.models.locator.settle(frame, placement, self.tuning.start_presence)
+        sighting = self.fitter.confirm(frame, placement)
         if sighting is None or self._is_tracked(sighting.placement):
             return
         fit = self.fitter.first_fit(frame, sighting)
         look = embedding(self.models.identity, frame, sighting.placement)
         person = self.people.meet(
-            look, [track.person for track in self.tracks], fit.confidence >= self.tuning.admit_above
+            look, [track.person for track in self.tracks], fit.spread <= self.tuning.clear_spread
         )
         person.last_seen = self._now
         self.tracks.append(Track(self.fitter, person, fit, sighting, look))

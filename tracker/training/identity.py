@@ -15,14 +15,14 @@ from tracker.training.faces import LabelledFace
 from tracker.training.loop import tensor, train_network
 from tracker.training.networks import IDENTITY_WIDTH, IdentityNetwork
 
-STEPS = 9_000
+STEPS = 22_000
 BATCH = 128
 MARGIN, SHARPNESS = 0.25, 24.0  # of the CosFace loss (Wang et al., 2018)
 
 
 def head_window(face: LabelledFace, augmenter: Augmenter) -> np.ndarray:
     """A spoilt view of a head, often on another background: a room is not who someone is."""
-    window, _ = augmenter.window(face, looseness=1, bend=0.6, lids=0.05, frame=HEAD_WINDOW)
+    window, _ = augmenter.window(face, looseness=1, bend=1.1, lids=0.05, frame=HEAD_WINDOW)
     if augmenter.rng.random() < 0.5:
         mask = np.full_like(window, 255)
         axes = len(window) * augmenter.rng.uniform((0.75, 1.05), (1.0, 1.3))

@@ -23,6 +23,7 @@ from tracker.training.unlabelled import SUREST, Found, model_labelled
 
 STEPS, QUICK_STEPS = 46_000, 24_000
 RELABEL_AT = (Fraction(14, 46), Fraction(30, 46))  # of the steps
+FINISH, FINISH_RATE = 0.07, 6e-4  # as a share of the steps, and its learning rate
 MODEL_LABELLED = 0.4  # share of the labelled samples from then on
 LABELLED, OPENINGS_ONLY, NO_FACE = 112, 10, 6  # samples of each kind in a batch
 
@@ -46,15 +47,17 @@ def train_locator(
     """
     torch.manual_seed(seed)
     network = LocatorNetwork(mean_shape(faces), quick=teacher is not None)
-    pool, weights = faces, rarity(faces)
+    pool, weights, finishing = faces, rarity(faces), False
     # The follower's windows are well placed, and it alone sees most blinks and winks.
     looseness, lids, winks = (0.75, 0.22, 0.5) if teacher else (1, 0.14, 0.25)
 
     def loss_of_batch(rng: np.random.Generator) -> Tensor:
         augmenter.rng = rng
+        picks = rng.choice(len(pool), LABELLED, p=weights)
+        teaches_spread = picks < len(faces) if finishing else np.ones(LABELLED)
         samples = [
             augmenter.window(pool[i], (3 if rng.random() < 0.2 else 1) * looseness, lids=lids, winks=winks)
-            for i in rng.choice(len(pool), LABELLED, p=weights)
+            for i in picks
         ]
         if openings:
             picks = rng.integers(len(openings), size=OPENINGS_ONLY)
@@ -63,7 +66,7 @@ def train_locator(
         windows += [_no_face(faces, augmenter) for _ in range(NO_FACE)]
         batch = np.concatenate([standardised(augmenter.spoilt(window)) for window in windows])
         points, is_face = network(tensor(batch))
-        return _loss(points, is_face[:, 0], tensor([shape for _, shape in samples]))
+        return _loss(points, is_face[:, 0], tensor([shape for _, shape in samples]), tensor(teaches_spread))
 
     def report() -> str:
         seen = faces[:: max(1, len(faces) // 300)]
@@ -84,6 +87,11 @@ def train_locator(
             export_locator(network, faces, augmenter, snapshot)
         learn_from(snapshot)
     train_network(network, loss_of_batch, steps, checkpoint, seed, report)
+    # A network agrees with model-made labels better than with people's, which makes its spreads too
+    # hopeful. So it finishes by learning them from people's labels alone.
+    finishing, last_steps = True, ceil(FINISH * steps)
+    finish = checkpoint.with_stem(checkpoint.stem + "-finish")
+    train_network(network, loss_of_batch, last_steps, finish, seed + 1, report, rate=FINISH_RATE)
     return network
 
 
@@ -107,7 +115,7 @@ def _no_face(faces: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:
     return cut(face.picture, augmenter.jittered(beside, 2))
 
 
-def _loss(output: Tensor, is_face: Tensor, truth: Tensor) -> Tensor:
+def _loss(output: Tensor, is_face: Tensor, truth: Tensor, teaches_spread: Tensor) -> Tensor:
     miss = output[: len(truth), :, :2] - truth
     distance = (miss[:LABELLED].square().sum(2) + 1e-6).sqrt()
     eye_span = (truth[:LABELLED, 36] - truth[:LABELLED, 45]).norm(dim=1).clamp(min=0.6)
@@ -119,7 +127,7 @@ def _loss(output: Tensor, is_face: Tensor, truth: Tensor) -> Tensor:
         30 * (distance.mean(1) / eye_span).mean()
         + 6 * gaps[:LABELLED].mean()
         + 3 * gaps[LABELLED:].sum() / (OPENINGS_ONLY * len(UPPER))
-        + 0.3 * laplace.mean()
+        + 0.3 * (laplace.mean(1) * teaches_spread).sum() / teaches_spread.sum()
         + 0.5 * functional.binary_cross_entropy_with_logits(is_face, present)
     )
 

@@ -31,6 +31,7 @@ def train_network(
     seed: int,
     report: Callable[[], str] = str,
     until: int | None = None,
+    rate: float = RATE,
 ) -> None:
     """Train in place. Each step seeds its own batch, so a resumed run repeats an unbroken one.
 
@@ -64,7 +65,7 @@ def train_network(
             assert weight.grad is not None
             matrix.grad = _as_matrix(weight.grad)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / 200, 1 - step / steps)
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 200, 1 - step / steps)
             optimiser.step()
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == (until or steps):
             states = [optimiser.state_dict() for optimiser in optimisers]
