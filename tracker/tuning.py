@@ -24,7 +24,7 @@ class Tuning:
     pull: float = 1.5  # of the last frame's shape at 30 fps; more is steadier, but turns lag
     give: float = 0.012  # change of shape at which that pull halves
     hold: float = 10.0  # how much later it gives way when the locator is unusually unsure
-    usual_spread: float = 0.022  # the locator's on a clear face
+    usual_spread: float = 0.026  # the locator's on a clear face
     doubt: float = 1.5  # widens the spreads that are above the person's usual
 
     # The good set.
@@ -48,7 +48,7 @@ class Tuning:
 
     # Tracks.
     start_score: float = 0.5  # the detector's
-    start_presence: float = 8.0  # the locator's log odds; faces score over 10, most lookalikes under 7
+    start_presence: float = 7.5  # the locator's log odds; faces score over 10, most lookalikes under 7
     start_spread: float = 0.06  # its mean spread; under 0.04 on faces, over 0.06 on most lookalikes
     keep_presence: float = 3.0  # easier, because a known face may be half hidden
     keep_spread: float = 0.09

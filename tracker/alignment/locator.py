@@ -1,6 +1,7 @@
 """The network's view of a face: where each point is, and how sure it is of that."""
 
 from dataclasses import dataclass
+from math import cos, sin
 
 import cv2
 import numpy as np
@@ -9,10 +10,13 @@ from tracker.alignment.network import Network
 from tracker.geometry.shapes import MIRROR
 from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
 
-# Further windows on a face seen for the first time, as (scale, turn in radians).
+# Further windows on a face seen for the first time, as (scale, turn in radians, x, y). Closer views
+# show more detail.
 _VIEWS = [
-    np.array([[z.real, -z.imag, 0], [z.imag, z.real, 0], [0, 0, 1]])
-    for z in (scale * np.exp(1j * turn) for scale, turn in ((0.93, 0.05), (0.96, -0.07), (1.05, 0.0)))
+    np.array(
+        [[scale * cos(turn), -scale * sin(turn), x], [scale * sin(turn), scale * cos(turn), y], [0, 0, 1]]
+    )
+    for scale, turn, x, y in ((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
 ]
 
 

@@ -12,8 +12,9 @@ from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE, aligned
 MODES = 14
 EYE_DISTANCE = 63.0  # mm between the eyes' centres, the adult mean
 # Flat pictures barely tell a deep face turned a little from a shallow one turned a lot, so the
-# depth of the outer eye corners behind the nose tip is held at a typical adult's, in mm.
-NOSE_DEPTH = 42.0
+# depth of the outer eye corners behind the nose tip is held, in mm. With this one, turns on the
+# tuning clips come out as large as MediaPipe's 3D mesh makes them.
+NOSE_DEPTH = 38.0
 RIGID_ROUNDS, DEFORMING_ROUNDS = 25, 25
 # Points that expression leaves alone. They set each face's turn before any deformation is learned,
 # so that an open mouth is learned as an open mouth, not as a nod.
