@@ -67,7 +67,8 @@ def expression_scores(pairs):
             fits.append((by_lag[3], np.polyfit(true_mouth, mouth, 1)[0], abs(np.argmax(by_lag) - 3)))
     names = ("mouth correlation", "mouth slope", "mouth lag")
     eyes = {"shut eyes seen %": 100 * np.mean(shut), "open called shut %": 100 * np.mean(opened)}
-    return eyes | dict(zip(names, np.mean(fits, 0), strict=True))
+    median = {"median clip's correlation": np.median(fits, 0)[0]}
+    return eyes | dict(zip(names, np.mean(fits, 0), strict=True)) | median
 
 
 def whole_clips(data, split, runners, reference):

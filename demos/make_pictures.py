@@ -20,9 +20,9 @@ cv2.imwrite(str(DOCS / "demo.jpg"), draw_faces(frame, faces))
 
 head, panels = Head(**load_models().head, intrinsics=Camera(fx=700).intrinsics(240, 240)), []
 for axis, name in enumerate(("Rx", "Ry", "Rz")):
-    landmarks = head.project(head.mean @ rotation(*np.eye(3)[axis] * 0.5).T + (0, 0, 650))
+    landmarks = head.project(head.mean @ rotation(*np.eye(3)[axis] * 0.5).T + (0, 22, 800))
     panel = draw_faces(np.full((240, 240, 3), 40, np.uint8), [Face(0, landmarks, np.ones(7), False, 0, head)])
-    panel[:48] = 40
+    panel[: int(landmarks[:, 1].min()) - 3] = 40  # no label
     write(panel, f"pose_{name} = +0.5", 55, 28)
     panels.append(panel)
 cv2.imwrite(str(DOCS / "pose.png"), np.hstack(panels))

@@ -30,6 +30,7 @@ class Tuning:
     # The good set.
     capacity: int = 40  # frames for each person
     admit_above: float = 0.9  # confidence, from evidence that owes nothing to the good set
+    admit_parts_above: float = 0.4  # so that a hand over the mouth does not become the norm
     novelty: float = 0.035  # key distance from every stored frame that makes one worth a study
     clearer: float = 0.88  # a frame with this share of a like entry's spread takes its place
     study_gap: float = 0.25  # least seconds between studies, which cost three frames each
@@ -40,7 +41,7 @@ class Tuning:
     # Rescue.
     rescue_below: float = 0.9  # confidence
     rescue_excess: float = 0.08  # log spread over the person's usual: a bad frame, for them
-    rescue_steps: int = 3
+    rescue_steps: int = 2
     rescue_likeness: float = 0.3  # share of the neighbours' shapes, beside adjacent frames'
     rescue_tolerance: float = 0.2  # confidence that a re-fit may lose and still be kept
     photo_pull: float = 0.01  # of good photos' shapes; weak, as they are from other days
@@ -52,7 +53,7 @@ class Tuning:
     start_spread: float = 0.06  # its mean spread; under 0.04 on faces, over 0.06 on most lookalikes
     keep_presence: float = 3.0  # easier, because a known face may be half hidden
     keep_spread: float = 0.09
-    unchanged_below: float = 0.22  # brightness spreads; under this the follower need not run
+    unchanged_below: float = 0.25  # brightness spreads; under this the follower need not run
     recentre_beyond: float = 0.03  # shift at which the window is cut again before it runs
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
     coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.alignment import lcaam
-from tracker.alignment.evaluator import Evaluator, confidences, describe_fit, mean_spread
+from tracker.alignment.evaluator import REGIONS, Evaluator, confidences, describe_fit, mean_spread
 from tracker.alignment.locator import Sighting, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
@@ -13,6 +13,7 @@ from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
 REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
+_INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose", "mouth")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,13 @@ class Aligner:
         """The face in a rough window, if there clearly is one."""
         sighting = self.models.locator.settle(picture, placement, self.tuning.start_presence)
         return sighting if sighting and sighting.spread <= self.tuning.start_spread else None
+
+    def is_good(self, fit: Fit) -> bool:
+        """Fit to learn from: confident, and with eyes, nose and mouth in view."""
+        tuning = self.tuning
+        return bool(
+            fit.confidence >= tuning.admit_above and fit.scores[_INNER].min() >= tuning.admit_parts_above
+        )
 
     def first_fit(self, picture: np.ndarray, sighting: Sighting) -> Fit:
         """The best fit that one picture allows, from eight views of the face."""

@@ -22,8 +22,9 @@ REGIONS = {
 REPORTED = 1 + len(PARTS)
 AVERAGING = np.stack([np.isin(np.arange(POINTS), points) / len(points) for points in REGIONS.values()])
 # Features of a region: the locator's spread, the fit's residual, how far the fit is from the
-# locator, and how far the spread is above the person's usual.
-PER_REGION = 4
+# locator, and how far the spread is above the person's usual. Then the residual and that excess less
+# the whole face's: cover is local, where blur and dim light are not.
+PER_REGION = 6
 SHARED = 4  # features: presence, eye span, and two that the caller knows
 FEATURES = PER_REGION * len(REGIONS) + SHARED
 
@@ -63,6 +64,9 @@ def describe_fit(
             features[PER_REGION * region + 1] += share * misfit[i]
             features[PER_REGION * region + 2] += share * apart
             features[PER_REGION * region + 3] += share * (1 - visible[i])
+    for first_of_region in range(0, PER_REGION * len(AVERAGING), PER_REGION):
+        features[first_of_region + 4] = features[first_of_region + 1] - features[1]
+        features[first_of_region + 5] = features[first_of_region + 3] - features[3]
     features[-4], features[-3], features[-2], features[-1] = -presence, -span, first / span, second
     return features
 

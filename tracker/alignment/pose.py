@@ -13,7 +13,7 @@ from tracker.errors import TrackerError
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import PARTS, POINTS
 
-STEPS = 5  # Gauss-Newton, after a start from the affine camera
+STEPS = 5  # of Gauss-Newton
 _PART_OF = np.array([
     next(i for i, part in enumerate(PARTS.values()) if part.start <= point < part.stop)
     for point in range(POINTS)
@@ -79,7 +79,7 @@ def rotation(rx: float, ry: float, rz: float) -> np.ndarray:
 
 
 @kernel
-def _solve(rows: np.ndarray, damping: np.ndarray, pull: np.ndarray) -> np.ndarray:
+def _solve(rows: np.ndarray, damping: np.ndarray, state: np.ndarray) -> np.ndarray:
     """Damped least squares; the last of `rows` is the residual, the others are its derivatives."""
     n = len(rows) - 1
     system = np.empty((n, n + 1))
@@ -90,7 +90,7 @@ def _solve(rows: np.ndarray, damping: np.ndarray, pull: np.ndarray) -> np.ndarra
                 total += rows[i, k] * rows[j, k]
             system[i, j] = total
         system[i, i] += damping[i]
-        system[i, n] += pull[i]
+        system[i, n] -= state[i] if i >= 6 else 0  # the modes' prior
     for i in range(n):
         for j in range(i + 1, n):
             factor = system[i, j] / system[i, i]
@@ -100,11 +100,11 @@ def _solve(rows: np.ndarray, damping: np.ndarray, pull: np.ndarray) -> np.ndarra
         for j in range(i + 1, n):
             system[i, n] -= system[i, j] * system[j, n]
         system[i, n] /= system[i, i]
-    return system[:, n].copy()
+    return system[:, n]
 
 
 @kernel
-def _first_guess(rays: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def _first_guess(rays: np.ndarray, mean: np.ndarray) -> tuple[float, ...]:
     """Facing the camera, at the roll and distance that the rays' spread suggests."""
     x, y = rays[:, 0].mean(), rays[:, 1].mean()
     turn, seen, real = 0j, 1e-12, 0.0
@@ -113,9 +113,7 @@ def _first_guess(rays: np.ndarray, mean: np.ndarray) -> np.ndarray:
         turn += ray * complex(mean[i, 0], -mean[i, 1])
         seen, real = seen + abs(ray) ** 2, real + mean[i, 0] ** 2 + mean[i, 1] ** 2
     depth = np.sqrt(real / seen)
-    return np.array(
-        (x * depth, y * depth, depth, -np.arctan(y), np.arctan(x), np.arctan2(turn.imag, turn.real))
-    )
+    return x * depth, y * depth, depth, -np.arctan(y), np.arctan(x), np.arctan2(turn.imag, turn.real)
 
 
 @kernel
@@ -134,7 +132,8 @@ def _place(
     for i in range(POINTS):
         rays[i, 0], rays[i, 1] = (landmarks[i, 0] - cx) / fx, (landmarks[i, 1] - cy) / fy
     state, damping = np.zeros(6 + count), np.ones(6 + count)
-    state[:6], damping[:3] = _first_guess(rays, mean), 1e-9
+    state[0], state[1], state[2], state[3], state[4], state[5] = _first_guess(rays, mean)
+    damping[:3] = 1e-9
     rows, points = np.empty((7 + count, 2 * POINTS)), np.empty((POINTS, 3))
     for step in range(STEPS + 1):
         turn = rotation(state[3], state[4], state[5])
@@ -169,9 +168,8 @@ def _place(
                     rows[6 + m, column] = ga * modes[i, 0, m] + gb * modes[i, 1, m] + gc * modes[i, 2, m]
                 rows[-1, column] = weight * depth * (rays[i, axis] - ray)
         if step < STEPS:
-            pull = -state
-            pull[:6] = 0
             damping[6:] = 1e4 if step == 0 else 1  # turn first, then deform
-            state += _solve(rows, damping, pull)
+            for k, change in enumerate(_solve(rows, damping, state)):
+                state[k] += change
     state[5] = (state[5] + np.pi) % (2 * np.pi) - np.pi
     return state[:6], points

@@ -19,8 +19,16 @@ def cells_of(window: np.ndarray) -> np.ndarray:
             line[x] = np.float32(a[x]) + np.float32(b[x]) + np.float32(c[x]) + np.float32(d[x])
         for x in range(CELLS):
             cells[y, x] = line[FOLD * x] + line[FOLD * x + 1] + line[FOLD * x + 2] + line[FOLD * x + 3]
-    middle = cells[2 * RIM : -2 * RIM, 2 * RIM : -2 * RIM]
-    return (cells - np.float32(middle.mean())) / np.float32(middle.std() + CONTRAST_FLOOR * FOLD**2)
+    total, squares, count = 0.0, 0.0, (CELLS - 4 * RIM) ** 2
+    for y in range(2 * RIM, CELLS - 2 * RIM):
+        for x in range(2 * RIM, CELLS - 2 * RIM):
+            total, squares = total + cells[y, x], squares + float(cells[y, x]) ** 2
+    mean = total / count
+    gain = 1 / (np.sqrt(max(squares / count - mean * mean, 0.0)) + CONTRAST_FLOOR * FOLD**2)
+    for y in range(CELLS):
+        for x in range(CELLS):
+            cells[y, x] = (cells[y, x] - np.float32(mean)) * np.float32(gain)
+    return cells
 
 
 @kernel

@@ -14,6 +14,7 @@ def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk.
 
     The cache misses edits in other files, so a kernel calls only kernels of its own module.
+    Kernels spell out their loops: array expressions take several times as long to compile.
     """
     compiled = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # nowhere is writable, as in some containers: compile on every run

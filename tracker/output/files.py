@@ -1,9 +1,10 @@
 """Writing files so that an unfinished one never looks finished."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -64,6 +65,17 @@ class CsvFile:
         self._file.close()
         self.partial.replace(self.path)
 
+    def finish_revised(self, results: Iterable[FrameResult], is_revised: Callable[[int], bool]) -> None:
+        """Finish with some frames' rows replaced. The first rows stay until the new ones are whole."""
+        self._file.close()
+        scratch = partial_path(self.path.with_suffix(".revised.csv"))
+        with whole_or_absent(self.path, scratch), self.partial.open("rb") as old, scratch.open("wb") as new:
+            new.write(next(old))
+            for result in results:
+                rows = b"".join(islice(old, max(len(result.faces), 1)))
+                new.write(csv_rows(result) if is_revised(result.frame) else rows)
+        self.partial.unlink()
+
     def _append(self, rows: bytes) -> None:
         try:
             done = 0
@@ -77,9 +89,8 @@ class CsvFile:
         self._whole += len(rows)
 
 
-def write_csv(path: Path, results: Iterable[FrameResult], scratch: Path | None = None) -> None:
-    """All at once. `scratch` stands in for the partial name, when that is in use."""
-    with whole_or_absent(path, scratch) as partial, partial.open("wb") as file:
+def write_csv(path: Path, results: Iterable[FrameResult]) -> None:
+    with whole_or_absent(path) as partial, partial.open("wb") as file:
         file.write(HEADER)
         file.writelines(map(csv_rows, results))
 

@@ -79,14 +79,14 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
 
 
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:
-    good, tuning = GoodSet(fitter.tuning), fitter.tuning
+    good = GoodSet(fitter.tuning)
     firsts = {id(face): face.fit for face in faces}
 
     def quick(face: _Candidate) -> Sighting:
         return fitter.models.follower.read(face.single.window, face.single.placement)
 
-    while passing := [face for face in faces if face.fit.confidence >= tuning.admit_above]:
-        faces = [face for face in faces if face.fit.confidence < tuning.admit_above]
+    while passing := [face for face in faces if fitter.is_good(face.fit)]:
+        faces = [face for face in faces if not fitter.is_good(face.fit)]
         for face in passing:
             good.add(fitter.entry(firsts[id(face)], face.fit.points, quick(face), face.single))
         for face in faces:

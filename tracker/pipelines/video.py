@@ -90,9 +90,7 @@ def run_video(
             earlier = (read_record(csv) or {}).get("files", [])
             write_record(csv, **about)  # with no summary, it tells a rerun that the job is unfinished
             if revised:
-                write_csv(csv, recording.results(), scratch=partial_path(csv.with_suffix(".revised.csv")))
-                rows.close()
-                rows.partial.unlink()
+                rows.finish_revised(recording.results(), recording.is_revised)
             else:
                 rows.finish()
             for name in earlier:  # they show the earlier results

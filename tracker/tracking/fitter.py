@@ -33,9 +33,10 @@ def _corrected(
     Returns the corrected answer, the same with widened spreads, each point's visibility, and the
     mean excess of log spread.
     """
-    corrected = located + correction
-    doubted, visible, total = corrected.copy(), np.empty(POINTS, np.float32), 0.0
+    corrected, doubted, visible, total = located.copy(), located.copy(), np.empty(POINTS, np.float32), 0.0
     for i in range(POINTS):
+        for axis in range(3):
+            corrected[i, axis] = doubted[i, axis] = located[i, axis] + correction[i, axis]
         excess = max(corrected[i, 2] - usual[i, 2] - 0.1, 0.0)
         doubted[i, 2] += doubt * excess
         visible[i] = np.exp(-excess)

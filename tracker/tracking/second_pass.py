@@ -39,6 +39,7 @@ class Recording:
         self._latest: dict[Track, int] = {}  # each track's last row
         self._pending: dict[Track, tuple[object, ...]] = {}  # doubts that await their next row
         self._renamed: dict[int, int] = {}
+        self._refitted: set[int] = set()  # frame numbers
 
     def add(self, result: FrameResult) -> None:
         """Call after each `update`, with what it returned."""
@@ -69,17 +70,15 @@ class Recording:
             kept = sorted(set(range(people.count)) - people.merged.keys())
             dense = {face_id: number for number, face_id in enumerate(kept)}
             self._renamed = {face_id: dense[people.final_id(face_id)] for face_id in range(people.count)}
-        changed = False
         for sweep in range(MOST_SWEEPS):  # backwards first: the first pass had only the past
             order = range(len(self._doubts))
-            outcomes = {
-                self._refit(self._doubts.read(i)[0], sweep == 0)
-                for i in (order if sweep % 2 else reversed(order))
-            }
-            changed |= bool(outcomes - {None})
-            if True not in outcomes:
+            doubts = (self._doubts.read(i)[0] for i in (order if sweep % 2 else reversed(order)))
+            if not sum(self._refit(doubt, sweep == 0) for doubt in doubts):
                 break
-        return changed or bool(people.merged)
+        return bool(self._refitted or self._renamed)
+
+    def is_revised(self, frame: int) -> bool:
+        return bool(self._renamed) or frame in self._refitted
 
     def results(self) -> Iterator[FrameResult]:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
@@ -120,16 +119,16 @@ class Recording:
                 )
         self._latest = rows
 
-    def _refit(self, doubt: np.void, first: bool) -> bool | None:
-        """True if the frame now passes, False if it only improved, None if it stays as it was."""
+    def _refit(self, doubt: np.void, first: bool) -> bool:
+        """Returns whether the frame passes now and did not before."""
         tracker, record = self._tracker, self._rows.read(doubt["row"])
         tuning, confidence = tracker.tuning, record["scores"][0, 0]
         person = tracker.people.known.get(tracker.people.final_id(int(record["face_id"][0])))
         if person is None or not (first or confidence < tuning.rescue_below):
-            return None
+            return False
         near = person.good.neighbours(doubt["key"])
         if near is None:
-            return None
+            return False
         sighting = Sighting(doubt["placement"], doubt["window"], doubt["located"], float(doubt["presence"]))
         adjacent = [
             self._rows.read(row)["shape"][0] for row in (doubt["before"], doubt["after"]) if row != NOBODY
@@ -138,7 +137,8 @@ class Recording:
         # A track's first frames had nothing to be compared with; most turn out to be fine.
         fine = confidence >= tuning.rescue_below and fit.excess <= tuning.rescue_excess
         if (fine and not record["rescued"][0]) or not tracker.fitter.is_better(fit, confidence):
-            return None
+            return False
         record["shape"], record["scores"], record["rescued"] = fit.shape, fit.scores, True
         self._rows.overwrite(doubt["row"], record)
+        self._refitted.add(int(record["frame"][0]))
         return bool(confidence < tuning.rescue_below <= fit.confidence)

@@ -129,7 +129,7 @@ class Track:
         self.fit, self.placement = fit, placement_around(fit.shape)
 
     def _learn(self, studied: Fit, tracked: Fit | None) -> None:
-        confident = studied.confidence >= self._tuning.admit_above
+        confident = self._fitter.is_good(studied)
         self._spare = studied.bases
         self._next_study = self.age + self._tuning.study_gap * (1 if confident else PATIENCE)
         store = self.person.good if confident else self._unsure

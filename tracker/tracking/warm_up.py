@@ -6,6 +6,7 @@ import numpy as np
 
 from tracker.alignment.identity import embedding
 from tracker.alignment.models import Models
+from tracker.alignment.pose import Camera, Head
 from tracker.geometry.window import SIZE, side_of
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People
@@ -16,7 +17,9 @@ from tracker.tuning import Tuning
 @lru_cache(maxsize=4)
 def warm_up(models: Models) -> None:
     """Take a track through every stage on a picture of noise."""
-    tuning = Tuning(admit_above=0.0, novelty=np.inf, unchanged_below=0.0, recentre_beyond=-1.0)
+    tuning = Tuning(
+        admit_above=0.0, admit_parts_above=0.0, novelty=np.inf, unchanged_below=0.0, recentre_beyond=-1.0
+    )
     picture = np.random.default_rng(0).integers(256, size=(SIZE, SIZE), dtype=np.uint8)
     placement, fitter = np.array([[1.0, 0, 1], [0, 1, 1]]) * SIZE / 2, PersonFitter(models, tuning)
     models.detector.detect(picture)
@@ -27,3 +30,5 @@ def warm_up(models: Models) -> None:
     track.follow(picture, FRAME_TIME)
     track.rescue()
     track.study()
+    face = track.face(Head(**models.head, intrinsics=Camera().intrinsics(SIZE, SIZE)))
+    _ = face.pose, face.mouth_open

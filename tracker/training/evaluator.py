@@ -32,7 +32,7 @@ from tracker.tuning import Tuning
 BARS = np.array([{"brows": 8.0, "jaw": 11.0}.get(name, USABLE_NME) for name in REGIONS])
 QUANTILES = (0, 0.15, 0.4, 0.65, 0.8, 0.9, 0.96, 0.99, 1)  # where ramps start and end
 SOFTNESS = 0.45  # in log error; soft labels teach the order among good fits as well as the bar
-ROUNDS, RATE = 150, 0.1
+ROUNDS, RATE = 250, 0.1
 FRAMES, FRAME_SIZE = 48, 160
 
 HIDDEN = 0.45  # share of a part's points under cover from which it counts as not seen

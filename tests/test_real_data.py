@@ -1,0 +1,71 @@
+"""The ratchet: bars just beyond today's figures, so that a worse model or fit fails. Tighten, never loosen."""
+
+import numpy as np
+import pytest
+
+from benchmarks import accuracy, clips, identity, pose, steadiness
+from benchmarks.ours import Ours
+from tracker import FaceTracker, track_video
+from tracker.pipelines.evaluation import evaluate
+from tracker.tracking.published import PublishedTracker
+from tracker.video.reader import Video
+
+
+def test_cold_start_and_its_confidence(data):
+    result = evaluate(FaceTracker(), accuracy.all_labelled(data, "test"))
+    assert result.nme < 3.58 and result.found > 0.99 and result.failure < 0.025
+    scores = accuracy.confidence_scores(result.errors, result.confidences)
+    assert scores["Spearman"] < -0.72 and scores["AUROC"] > 0.92 and scores["calibration error"] < 0.04
+    assert scores["of those, NME > 8 %"] <= 0.5
+
+
+def test_without_a_locator(data):
+    assert evaluate(PublishedTracker(), accuracy.all_labelled(data, "test")[::3]).nme < 6.6
+
+
+def test_while_tracking(data):
+    errors = []
+    for frames, truths in accuracy.sequences(data, "test", every=12):
+        tracker = FaceTracker()
+        errors.append([error for error, _ in accuracy.judged(map(tracker.update, frames), truths)])
+    scores = accuracy.sequence_scores(errors)
+    assert scores["clean"] < 3.8 and scores["spoilt later"] < 4.2
+
+
+def test_steadiness(data):
+    frames = list(clips.frames_of(data / "video/openface_default.wmv", 150))
+    clean, bars = (
+        clips.track(Ours(), frames),
+        {"jitter": 0.2, "shake": 0.7, "cover": 1.7, "blur": 1.5, "dark": 1.7},
+    )
+    for measure, changed, offsets in steadiness.variants(frames, clean):
+        assert steadiness.disturbance(measure, clips.track(Ours(), changed), clean, offsets) < bars[measure]
+
+
+@pytest.mark.parametrize(
+    "name", ["openface_2015-10-15-15-14.avi", "metrical_wojtek.mp4", "intel_brother.mkv"]
+)
+def test_one_person_is_followed_throughout(data, name):
+    assert {
+        tuple(face.face_id for face in result.faces) for result in track_video(data / "video" / name)
+    } == {(0,)}
+
+
+def test_no_face_is_found_where_there_is_none(data):
+    for clip in clips.listed(data, "test", "none"):
+        assert not any(result.faces for result in track_video(clip["path"]))
+
+
+def test_no_ordinary_clip_is_taken_for_damaged(data):
+    for path in data.glob("video/*_*"):
+        assert (np.diff([frame.timestamp for frame in Video(path).frames()]) > 0).all()
+
+
+def test_identity(data):
+    for row in identity.montages(identity.cast_of(data, "test")).values():
+        assert row["wrong merges"] == 0 and row["returns kept %"] >= 85
+
+
+def test_pose_agrees_with_openface(data):
+    for row in pose.against_openface(data).values():
+        assert row["correlation"] >= 0.9 and 0.8 <= row["slope"] <= 1.2
