@@ -43,7 +43,7 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", choices=("mediapipe", "refined", "dlib"), default=["mediapipe", "dlib"]
     )
-    parser.add_argument("--every", type=int, default=3, help="animate every so many stills")
+    parser.add_argument("--every", type=int, default=5, help="animate every so many stills")
     parser.add_argument("--hour", action="store_true", help="also time an hour of 1080p")
     chosen = parser.parse_args()
     cv2.setNumThreads(1)

@@ -31,6 +31,7 @@ class Tuning:
     capacity: int = 40  # frames for each person
     admit_above: float = 0.9  # confidence, from evidence that owes nothing to the good set
     admit_parts_above: float = 0.4  # so that a hand over the mouth does not become the norm
+    covered_above: float = 0.22  # one part's excess of spread over the face's; such a frame is not studied
     novelty: float = 0.035  # key distance from every stored frame that makes one worth a study
     clearer: float = 0.88  # a frame with this share of a like entry's spread takes its place
     study_gap: float = 0.25  # least seconds between studies, which cost three frames each

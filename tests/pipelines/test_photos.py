@@ -44,7 +44,7 @@ def test_labels_beside_the_photos_are_not_replaced(truth, tmp_path):
 
 def test_a_bad_photo_is_rescued_from_the_good(truth, collins):
     cv2.imwrite(
-        "bad.png", cv2.ellipse(cv2.blur(collins, (15, 1)), ((120, 180), (80, 100), 0), (120, 140, 185), -1)
+        "bad.png", cv2.ellipse(cv2.blur(collins, (15, 1)), ((140, 185), (110, 80), 0), (120, 140, 185), -1)
     )
     (alone,), (_, joint) = align_photos(["bad.png"]), align_photos(["plain.png", "bad.png"])
     assert joint.rescued and nme(joint.landmarks, truth) < nme(alone.landmarks, truth)

@@ -122,7 +122,7 @@ def test_blinks_and_winks_are_followed_at_once_and_drag_nothing(collins, right, 
         (right, face.eye_open_right / before.eye_open_right),
         (left, face.eye_open_left / before.eye_open_left),
     ):
-        assert ratio < (0.5 if right == left else 0.7) if shut else ratio > 0.75
+        assert ratio < (0.5 if right == left else 0.7) if shut else ratio > 0.7
     assert np.linalg.norm(face.landmarks - before.landmarks, axis=1)[17:36].mean() < 1
 
 

@@ -75,6 +75,11 @@ def mean_spread(features: np.ndarray) -> float:
     return -features.item(0) * features.item(-3)  # the first is in eye spans; the other is −span
 
 
+def local_excess(features: np.ndarray) -> float:
+    """How much more the worst part's spread has risen over the person's usual than the face's has."""
+    return float(features[PER_REGION - 1 : PER_REGION * REPORTED : PER_REGION].max())
+
+
 @kernel
 def classify(features: np.ndarray, knots: np.ndarray, ramps: np.ndarray) -> np.ndarray:
     scores = np.zeros(ramps.shape[2])

@@ -119,7 +119,10 @@ class PersonFitter(Aligner):
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
             tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
-        return scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
+        fit = scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
+        if near is not None and (ceiling := near.entries[0].ceiling) is not None:
+            np.minimum(fit.scores, ceiling, out=fit.scores)
+        return fit
 
     def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, single: Sighting) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""
@@ -127,7 +130,12 @@ class PersonFitter(Aligner):
         views = np.stack([fitted, fitted - quick.located, fitted - single.located])
         window = quick.window
         return Entry(
-            key_of(quick.located, window), window, views, self.appearance(window, points), studied.spread
+            key_of(quick.located, window),
+            window,
+            views,
+            self.appearance(window, points),
+            studied.spread,
+            None if self.is_good(studied) else studied.scores.copy(),
         )
 
     def admit(

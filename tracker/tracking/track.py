@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tracker.alignment.aligner import Fit
+from tracker.alignment.evaluator import local_excess
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.pose import Head
@@ -66,10 +67,13 @@ class Track:
         tuning = self._tuning
         if self.age < self._next_study:
             return False
-        if self._near is None or self.age >= self._next_study + tuning.audit_gap:
+        if self._near is None:
             return True
         clearer = self.fit.spread < tuning.clearer**2 * self._near.entries[0].error
-        return self.fit.confidence >= tuning.admit_above and (clearer or self._near.distance > tuning.novelty)
+        new = self.fit.confidence >= tuning.admit_above and (clearer or self._near.distance > tuning.novelty)
+        due = self.age >= self._next_study + tuning.audit_gap
+        # A study alone may miss a plain cover, but it shows against what is usual for this person.
+        return (new or due) and local_excess(self.fit.features) < tuning.covered_above
 
     @property
     def wants_look(self) -> bool:

@@ -32,7 +32,7 @@ from tracker.tuning import Tuning
 BARS = np.array([{"brows": 8.0, "jaw": 11.0}.get(name, USABLE_NME) for name in REGIONS])
 QUANTILES = (0, 0.15, 0.4, 0.65, 0.8, 0.9, 0.96, 0.99, 1)  # where ramps start and end
 SOFTNESS = 0.45  # in log error; soft labels teach the order among good fits as well as the bar
-ROUNDS, RATE = 250, 0.1
+ROUNDS, RATE = 130, 0.1
 FRAMES, FRAME_SIZE = 48, 160
 
 HIDDEN = 0.45  # share of a part's points under cover from which it counts as not seen
@@ -129,7 +129,8 @@ def train_evaluator(examples: list[Example]) -> Evaluator:
     for region, bar in enumerate(BARS):
         # A part is judged by its own evidence, so that covering one leaves the others' scores alone.
         own = np.arange(PER_REGION) + PER_REGION * region
-        used = np.arange(FEATURES) if region == 0 else np.append(own, FEATURES - SHARED + 1)
+        shared = np.arange(FEATURES - SHARED, FEATURES)
+        used = np.append(own, shared if region == 0 else shared[1])  # a part sees only the eye span
         soft = expit(np.log(bar / errors[:, region]) / SOFTNESS)
         ramps[used, :, region] = _boost(rises[:, used], soft)
     scores = np.stack([classify(row, knots, ramps) for row in features])
