@@ -54,6 +54,9 @@ class Tuning:
     start_spread: float = 0.06  # its mean spread; under 0.04 on faces, over 0.06 on most lookalikes
     keep_presence: float = 3.0  # easier, because a known face may be half hidden
     keep_spread: float = 0.09
+    sure_score: float = 0.95  # a detection this sure starts a track on those easier terms
+    least_presence: float = -1.0  # down to which a face is kept if its likeness is at least
+    still_them: float = 0.42  # this
     unchanged_below: float = 0.25  # brightness spreads; under this the follower need not run
     recentre_beyond: float = 0.03  # shift at which the window is cut again before it runs
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
@@ -64,9 +67,10 @@ class Tuning:
     remembered_people: int = 64
     look_gap: float = 0.4  # least seconds between routine checks of identity
     jump_below: float = 0.8  # correlation with the last window that forces a check
+    cut_below: float = 0.62  # and that counts as a cut; a hand that comes up stays above it
     clear_spread: float = 0.04  # above this a face is too unclear to be known by
     same_person: float = 0.55  # likeness needed to give a returning face its old id
     same_when_unclear: float = 0.63  # the same, when either side is unclear
-    after_jump: float = 0.52  # likeness needed to keep an id through an abrupt change
+    after_jump: float = 0.52  # likeness needed to keep an id through a cut
     other_person: float = 0.35  # under this, a smoothly tracked face has become someone else
     margin: float = 0.08  # by which the best likeness must beat the next

@@ -57,10 +57,17 @@ class Aligner:
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
-    def confirm(self, picture: np.ndarray, placement: np.ndarray) -> Sighting | None:
-        """The face in a rough window, if there clearly is one."""
-        sighting = self.models.locator.settle(picture, placement, self.tuning.start_presence)
-        return sighting if sighting and sighting.spread <= self.tuning.start_spread else None
+    def confirm(self, picture: np.ndarray, placement: np.ndarray, score: float = 0.0) -> Sighting | None:
+        """The face in a rough window, if there clearly is one. `score` is the detector's."""
+        tuning, sure = self.tuning, score >= self.tuning.sure_score
+        sighting = self.models.locator.settle(
+            picture, placement, tuning.keep_presence if sure else tuning.start_presence
+        )
+        return (
+            sighting
+            if sighting and sighting.spread <= (tuning.keep_spread if sure else tuning.start_spread)
+            else None
+        )
 
     def is_good(self, fit: Fit) -> bool:
         """Fit to learn from: confident, and with eyes, nose and mouth in view."""

@@ -68,7 +68,7 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
     for detection in fitter.models.detector.detect(picture, least=fitter.tuning.start_score)[:MOST_FACES]:
-        if single := fitter.confirm(picture, detection.placement):
+        if single := fitter.confirm(picture, detection.placement, detection.score):
             fit = replace(fitter.first_fit(picture, single), bases=np.empty(0))  # they would add up
             faces.append(
                 _Candidate(fit, single, embedding(fitter.models.identity, picture, single.placement), scale)

@@ -24,7 +24,7 @@ class Lookout:
         self._follower, self._tuning = follower, tuning
         self.sighting = self._last_run = follower.read(first.window, first.placement)
         self._cells, self._points = cells_of(first.window), first.located[:, :2]
-        self.jumped = False  # the picture changed abruptly, so this may be someone else
+        self.continuity = 1.0  # correlation with the last window; if low, this may be someone else
 
     def look(self, frame: np.ndarray, placement: np.ndarray, last_points: np.ndarray) -> None:
         """Run the follower, unless the face has only slid a little since it last ran."""
@@ -35,7 +35,7 @@ class Lookout:
         likeness, dx, dy, change = compare(self._cells, cells)
         if change < tuning.unchanged_below:
             located = old.located + np.array((dx, dy, 0), np.float32)
-            self.sighting, self.jumped = Sighting(placement, window, located, old.presence), False
+            self.sighting, self.continuity = Sighting(placement, window, located, old.presence), 1.0
             return
         if max(abs(dx), abs(dy)) > tuning.recentre_beyond and likeness > LEAST_LIKENESS:
             # A network answers a little differently for each position in its window.
@@ -47,4 +47,4 @@ class Lookout:
         if new.window is not window:
             likeness = compare(self._cells, cells := cells_of(new.window))[0]
         self.sighting = self._last_run = new
-        self._cells, self.jumped = cells, likeness < tuning.jump_below
+        self._cells, self.continuity = cells, likeness

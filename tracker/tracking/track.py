@@ -56,12 +56,6 @@ class Track:
         return faint or fit.confidence < tuning.rescue_below or fit.excess > tuning.rescue_excess
 
     @property
-    def gone(self) -> bool:
-        """Only a frame in doubt can be without a face, and the full locator has then seen it."""
-        seen, tuning = self._single, self._tuning
-        return seen is not None and (seen.presence < tuning.keep_presence or seen.spread > tuning.keep_spread)
-
-    @property
     def wants_study(self) -> bool:
         """Whether this frame is worth a gallery fit: it looks new or clearer, or an audit is due."""
         tuning = self._tuning
@@ -79,7 +73,8 @@ class Track:
     def wants_look(self) -> bool:
         """Whether to check who this is: after an abrupt change, and now and then before a study."""
         due = self.age >= self._looked_at + self._tuning.look_gap
-        return self._lookout.jumped or (due and (self.age < NEW_TIME or self.wants_study))
+        jumped = self._lookout.continuity < self._tuning.jump_below
+        return jumped or (due and (self.age < NEW_TIME or self.wants_study))
 
     def face(self, head: Head) -> Face:
         return Face(
@@ -105,6 +100,16 @@ class Track:
                 self._keep(fit)
                 self.rescued = True
 
+    def is_gone(self, frame: np.ndarray) -> bool:
+        """A face too poor to be told from a lookalike stays for as long as it is plainly this person."""
+        seen, tuning = self._single, self._tuning  # without it the frame was never in doubt
+        if seen is None or (seen.presence >= tuning.keep_presence and seen.spread <= tuning.keep_spread):
+            return False
+        return (
+            seen.presence < tuning.least_presence
+            or self.person.likeness(self.look(frame)) < tuning.still_them
+        )
+
     def study(self) -> None:
         """Fit this frame without the good set, and admit it if that is confident."""
         self._learn(self._fitter.study(self.single), self.fit)
@@ -116,7 +121,9 @@ class Track:
         """The track's last look counts too, which carries a face through poses that its person lacks."""
         likeness = max(self.person.likeness(look), float(self._last_look @ look))
         self._looked_at, self._last_look = self.age, look
-        return likeness >= (self._tuning.after_jump if self._lookout.jumped else self._tuning.other_person)
+        tuning = self._tuning
+        scale = (tuning.cut_below, tuning.jump_below), (tuning.after_jump, tuning.other_person)
+        return likeness >= float(np.interp(self._lookout.continuity, *scale))
 
     def _neighbours(self) -> Neighbours | None:
         """From the good set. For a look that it has nothing like, such as a profile that never

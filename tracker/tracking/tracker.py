@@ -30,7 +30,7 @@ class FaceTracker(BaseTracker):
             track.follow(frame, elapsed)
             if track.in_doubt:
                 track.rescue()
-            if track.gone or not self._remember(track, frame):
+            if track.is_gone(frame) or not self._remember(track, frame):
                 ended.append(track)
         if ended or len(self.tracks) > 1:
             self._end(ended + self._duplicates(ended, frame), frame)
@@ -77,14 +77,14 @@ class FaceTracker(BaseTracker):
         since_loss = self._now - self._lost_at
         eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
         for detection in self._search.detections(frame, elapsed, 2 if fresh else int(eager)):
-            self._start(frame, detection.placement)
+            self._start(frame, detection.placement, detection.score)
             if len(self.tracks) >= self.max_faces:
                 return
 
-    def _start(self, frame: np.ndarray, placement: np.ndarray) -> None:
+    def _start(self, frame: np.ndarray, placement: np.ndarray, score: float = 0.0) -> None:
         if self._is_tracked(placement):
             return
-        sighting = self.fitter.confirm(frame, placement)
+        sighting = self.fitter.confirm(frame, placement, score)
         if sighting is None or self._is_tracked(sighting.placement):
             return
         fit = self.fitter.first_fit(frame, sighting)
