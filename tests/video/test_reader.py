@@ -1,5 +1,6 @@
 """Video as people bring it gives the same landmarks as a clean file."""
 
+import threading
 from fractions import Fraction
 
 import av
@@ -188,3 +189,11 @@ def test_damage_keeps_every_frame_that_decodes_and_is_reported(name, harm, tmp_p
 def test_frames_over_the_limit_are_refused_before_decoding(tmp_path):
     with pytest.raises(TrackerError, match="over the limit"):
         Video(encode(tmp_path / "a.mkv", [np.zeros((16, 8200, 3), np.uint8)], "ffv1"))
+
+
+def test_a_reader_that_stops_early_leaves_no_thread_behind(clip):
+    before = threading.active_count()
+    results = track_video(clip)
+    assert next(results).frame == 1
+    results.close()
+    assert threading.active_count() == before

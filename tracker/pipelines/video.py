@@ -26,6 +26,7 @@ from tracker.tracking.base import BaseTracker
 from tracker.tracking.face import FrameResult
 from tracker.tracking.second_pass import Recording
 from tracker.video.pictures import pictures_in
+from tracker.video.read_ahead import read_ahead
 from tracker.video.reader import Video
 
 DEMO_CLIP = bundled("demos") / "sample.mp4"
@@ -52,7 +53,7 @@ def process_video(video: str | Path, output: str | Path, **options: Any) -> Summ
 
 
 def tracked(video: Video, tracker: BaseTracker, options: Options) -> Iterator[FrameResult]:
-    for frame in video.frames(options.start, options.end):
+    for frame in read_ahead(video.frames(options.start, options.end)):
         yield FrameResult(frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp))
 
 

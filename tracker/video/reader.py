@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -70,7 +70,7 @@ class Video:
 
     def frames(
         self, start: float = 0, end: float | None = None, colour: bool = False, only: set[int] | None = None
-    ) -> Iterator[Frame]:
+    ) -> Generator[Frame, None, None]:
         """Frames with start ≤ time < end, grey or BGR, and of those `only` some numbers if given.
 
         Damage is raised after the last of them.
