@@ -3,8 +3,10 @@
 import heapq
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -140,21 +142,34 @@ class Video:
 
     def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         reached = 0.0  # the latest time in any stream: sound may outlast the picture
+        count = 0
         try:
             for packet in container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
                     reached = max(reached, float(packet.time_base) * (stamp + (packet.duration or 0)))
                 if packet.stream_index == stream.index and packet.size:
-                    yield from self._decode(stream, packet, reached)
+                    frames = self._decode(stream, packet, reached)
+                    count += len(frames)
+                    yield from frames
         except (av.FFmpegError, IndexError):  # PyAV's answer to a stream that appears part-way
             self._losses.append(max(reached - self.origin, 0))
         yield from self._decode(stream, None, reached)
+        # With frame threads, a bad packet near the end takes the last good frames with it.
+        if self._losses and max(self._losses) > reached - self.origin - SHORTFALL:
+            yield from islice(self._decoded_in_turn(), count, None)
         promised = self.duration
         if container.format.name == "avi":  # FFmpeg shortens a cut AVI's duration, but not its count
             promised = float(stream.frames * (stream.time_base or 0))
         if 0 < reached < promised - max(SHORTFALL, 2 / self.rate):
             self._cut = (reached, promised)
+
+    def _decoded_in_turn(self) -> Iterator[av.VideoFrame]:
+        """Without frame threads: slower, but a bad packet costs only its own frame."""
+        with open_container(self.path) as container, suppress(av.FFmpegError, IndexError):
+            for packet in container.demux(self._stream(container)):
+                with suppress(av.FFmpegError):
+                    yield from packet.decode()
 
     def _decode(self, stream: av.VideoStream, packet: av.Packet | None, time: float) -> list[av.VideoFrame]:
         try:
