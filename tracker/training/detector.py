@@ -14,7 +14,7 @@ from torch.nn import functional
 from tracker.alignment.detector import LARGEST, SMALLEST, STRIDE, UNIT_SIZE, detector_input
 from tracker.errors import TrackerError
 from tracker.geometry.shapes import eye_centres, transformed
-from tracker.geometry.window import MARGIN, grey, placement_around
+from tracker.geometry.window import grey, placement_around, side_of
 from tracker.training.augment import Augmenter
 from tracker.training.faces import LabelledFace
 from tracker.training.loop import tensor, train_network
@@ -104,8 +104,7 @@ class SceneSampler:
 def _portrait(face: LabelledFace) -> Scene:
     placement = placement_around(face.shape)
     points = np.concatenate([placement[None, :, 2], eye_centres(face.shape)])
-    size = 2 * np.hypot(*placement[:, 0]) / MARGIN
-    return Scene(face.picture, points[None], np.array([size]), whole=False)
+    return Scene(face.picture, points[None], np.array([side_of(placement)]), whole=False)
 
 
 def _target(points: np.ndarray, sizes: np.ndarray, whole: bool) -> np.ndarray:

@@ -5,7 +5,6 @@ import numpy as np
 from tracker.errors import TrackerError
 
 MAX_SIDE = 8192  # pixels: 8K video, either way up
-MAX_PHOTO_SIDE = 32_000  # OpenCV's warps count pixels in 16 bits
 
 
 def check_size(width: int, height: int, name: object = "frame") -> None:
