@@ -12,6 +12,7 @@ from av.stream import Disposition
 from tests.helpers import add_tone, encode
 from tracker import DamagedVideoError, FaceTracker, TrackerError, track_video
 from tracker.geometry.measures import nme
+from tracker.geometry.picture import SAME, grey, resampled
 from tracker.video.reader import Video
 
 STEADY = np.arange(20) / 25
@@ -33,6 +34,11 @@ def check(short_frames):
     return check
 
 
+def first_luma(path):
+    picture = next(Video(path).frames()).pixels
+    return resampled(picture, SAME, (-0.5, -0.5), 1.0, picture.shape[::-1]).astype(float)
+
+
 @pytest.mark.parametrize(
     "name, settings",
     [
@@ -52,8 +58,7 @@ def check(short_frames):
 def test_formats(name, settings, tmp_path, short_frames, check):
     path = encode(tmp_path / name, short_frames, **settings)
     check(path)
-    luma = next(Video(path).frames()).pixels
-    assert np.abs(luma - cv2.cvtColor(short_frames[0], cv2.COLOR_BGR2GRAY).astype(float)).mean() < 2.5
+    assert np.abs(first_luma(path) - grey(short_frames[0])).mean() < 2.5
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -67,6 +72,7 @@ def test_phone_rotation_and_mirroring(turns, mirror, tmp_path, short_frames, che
             prepare=lambda stream: stream.set_display_rotation(90 * turns, hflip=mirror),
         )
     )
+    assert np.abs(first_luma(tmp_path / "phone.mp4") - grey(short_frames[0])).mean() < 2.5
 
 
 def test_non_square_pixels(tmp_path, short_frames, check):
@@ -78,6 +84,8 @@ def test_non_square_pixels(tmp_path, short_frames, check):
             prepare=lambda s: setattr(s.codec_context, "sample_aspect_ratio", Fraction(4, 3)),
         )
     )
+    shown = next(Video(tmp_path / "a.mp4").frames(colour=True)).pixels
+    assert np.abs(first_luma(tmp_path / "a.mp4") - grey(shown)).mean() < 1.5
 
 
 def test_variable_frame_rate(tmp_path, short_frames, check):

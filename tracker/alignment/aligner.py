@@ -9,6 +9,7 @@ from tracker.alignment.evaluator import REGIONS, Evaluator, confidences, describ
 from tracker.alignment.locator import Sighting, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
+from tracker.geometry.picture import Picture
 from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
@@ -57,7 +58,7 @@ class Aligner:
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
-    def confirm(self, picture: np.ndarray, placement: np.ndarray, score: float = 0.0) -> Sighting | None:
+    def confirm(self, picture: Picture, placement: np.ndarray, score: float = 0.0) -> Sighting | None:
         """The face in a rough window, if there clearly is one. `score` is the detector's."""
         tuning, sure = self.tuning, score >= self.tuning.sure_score
         sighting = self.models.locator.settle(
@@ -76,7 +77,7 @@ class Aligner:
             fit.confidence >= tuning.admit_above and fit.scores[_INNER].min() >= tuning.admit_parts_above
         )
 
-    def first_fit(self, picture: np.ndarray, sighting: Sighting) -> Fit:
+    def first_fit(self, picture: Picture, sighting: Sighting) -> Fit:
         """The best fit that one picture allows, from eight views of the face."""
         others = self.models.locator.other_views(picture, sighting)
         return self.study(sighting, *others)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from math import ceil, log
+from math import ceil, hypot, log
 
 import cv2
 import numpy as np
 
 from tracker.alignment.network import Network
-from tracker.geometry.window import MARGIN, fold, grey
+from tracker.geometry.picture import SAME, Picture, resampled
+from tracker.geometry.window import MARGIN, fold
 
 STRIDE = 8  # level pixels for each output cell
 SMALLEST, LARGEST = 17.0, 96.0  # the face sizes, in level pixels, that the network knows
@@ -76,17 +77,11 @@ def detector_input(level: np.ndarray) -> np.ndarray:
     return fold(cv2.LUT(level, _LOG_GREY), 160.0, 0.02)
 
 
-def _level_pixels(picture: np.ndarray, tile: Tile) -> np.ndarray:
+def _level_pixels(picture: Picture, tile: Tile) -> np.ndarray:
     """Sample rather than shrink the picture, so that a 4K frame costs what a small one does."""
-    taps = 1 if tile.scale > 0.45 else 2
-    step = 1 / (tile.scale * taps)
-    left, top = (np.array([tile.left, tile.top]) * taps + 0.5) * step - 0.5
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if taps == 1 else cv2.INTER_NEAREST)
-    matrix, size = np.array([[step, 0, left], [0, step, top]]), (tile.width, tile.height)
-    sampled = cv2.warpAffine(
-        picture, matrix, (size[0] * taps, size[1] * taps), None, flags, cv2.BORDER_REPLICATE
-    )
-    return cv2.resize(grey(sampled), size, interpolation=cv2.INTER_AREA)
+    step = 1 / tile.scale
+    corner = (tile.left * step - 0.5, tile.top * step - 0.5)
+    return resampled(picture, SAME, corner, step, (tile.width, tile.height))
 
 
 class Detector:
@@ -94,7 +89,7 @@ class Detector:
         self._network = network
 
     def detect(
-        self, picture: np.ndarray, tiles: tuple[Tile, ...] | None = None, least: float = LEAST_SCORE
+        self, picture: Picture, tiles: tuple[Tile, ...] | None = None, least: float = LEAST_SCORE
     ) -> list[Detection]:
         """Faces in these tiles, or in the whole picture, best first."""
         if tiles is None:
@@ -106,7 +101,7 @@ class Detector:
                 kept.append(new)
         return kept
 
-    def _in_tile(self, picture: np.ndarray, tile: Tile, least: float) -> list[Detection]:
+    def _in_tile(self, picture: Picture, tile: Tile, least: float) -> list[Detection]:
         cells = self._network(detector_input(_level_pixels(picture, tile)))[0][0]
         logits = np.ascontiguousarray(cells[..., 0])
         peaks = (logits > log(least / (1 - least))) & (
@@ -124,4 +119,4 @@ class Detector:
 
 def overlap(centre: np.ndarray, size: float, other: np.ndarray, other_size: float) -> bool:
     """Whether two face boxes are so near that they must be of one face."""
-    return bool(abs(complex(*(centre - other))) < 0.4 * max(size, other_size))
+    return bool(hypot(centre[0] - other[0], centre[1] - other[1]) < 0.4 * max(size, other_size))

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from tracker.alignment.network import Network
+from tracker.geometry.kernel import kernel
+from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import MIRROR
 from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
 
@@ -44,14 +46,14 @@ class Locator:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def look(self, picture: np.ndarray, placement: np.ndarray) -> Sighting:
+    def look(self, picture: Picture, placement: np.ndarray) -> Sighting:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
         located, presence = self._network(standardised(window))
         return Sighting(placement, window, located[0], presence.item())
 
-    def settle(self, picture: np.ndarray, placement: np.ndarray, presence: float) -> Sighting | None:
+    def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Sighting | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
         sighting = self.look(picture, placement)
         for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
@@ -60,7 +62,7 @@ class Locator:
             sighting = self.look(picture, sighting.next_placement)
         return sighting if sighting.presence >= presence else None
 
-    def other_views(self, picture: np.ndarray, sighting: Sighting) -> list[Sighting]:
+    def other_views(self, picture: Picture, sighting: Sighting) -> list[Sighting]:
         return [self.look(picture, sighting.placement @ view) for view in _VIEWS]
 
     def mirrored(self, sighting: Sighting) -> Sighting:
@@ -71,14 +73,27 @@ class Locator:
         return Sighting(sighting.placement, sighting.window, located, other.presence)
 
 
+@kernel
+def _mean_and_scatter(views: np.ndarray) -> tuple[np.ndarray, float]:
+    count, mean, scatter = len(views), np.zeros(views.shape[1:], np.float32), 0.0
+    for i in range(len(mean)):
+        for view in views:
+            for axis in range(3):
+                mean[i, axis] += view[i, axis] / count
+        squares = 0.0
+        for view in views:
+            squares += (view[i, 0] - mean[i, 0]) ** 2 + (view[i, 1] - mean[i, 1]) ** 2
+        scatter += np.sqrt(squares / max(count - 1, 1))
+    return mean, scatter / len(mean)
+
+
 def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
     """The mean of several views in the first one's window, and how far they lie from it."""
     first = sightings[0]
-    views = np.stack([sighting.located for sighting in sightings])
+    views = np.array([sighting.located for sighting in sightings])
     for view, sighting in zip(views, sightings, strict=True):
         if sighting.placement is not first.placement:
             view[:, :2] = to_window(sighting.shape, first.placement)
-    mean = views.mean(0)
-    scatter = np.sqrt(np.square(views[..., :2] - mean[:, :2]).sum((0, 2)) / max(len(views) - 1, 1))
+    mean, scatter = _mean_and_scatter(views)
     presence = sum(sighting.presence for sighting in sightings) / len(sightings)
-    return Sighting(first.placement, first.window, mean, presence), float(scatter.mean())
+    return Sighting(first.placement, first.window, mean, presence), scatter

@@ -13,6 +13,7 @@ from tracker.alignment.gallery import Gallery
 from tracker.alignment.index import NeighbourIndex
 from tracker.alignment.prior import padded, similarity_modes
 from tracker.geometry.mesh import Mesh
+from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import eye_centres, similarity
 from tracker.geometry.window import cut, to_picture
 
@@ -61,7 +62,7 @@ class PublishedAligner:
     def _covariance(self) -> np.ndarray:
         return np.cov(self.shapes.reshape(len(self.shapes), -1).T)
 
-    def fit(self, picture: np.ndarray, eyes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def fit(self, picture: Picture, eyes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shape in picture pixels, and the features for its evaluator."""
         for _ in range(ROUNDS):
             placement = eye_placement(eyes)

@@ -4,10 +4,10 @@ Window units run from -1 to 1 across it. A *placement* is the 2 × 3 similarity 
 units to picture pixels.
 """
 
-import cv2
 import numpy as np
 
 from tracker.geometry.kernel import kernel
+from tracker.geometry.picture import Picture, resampled
 from tracker.geometry.shapes import MIRROR
 
 SIZE = 96  # pixels
@@ -57,34 +57,9 @@ def to_window(points: np.ndarray, placement: np.ndarray) -> np.ndarray:
     return result
 
 
-@kernel
-def _pixel_map(placement: np.ndarray, size: int) -> np.ndarray:
-    result = placement.copy()
-    for axis in range(2):
-        result[axis, 2] += (placement[axis, 0] + placement[axis, 1]) * (1 / size - 1)
-        result[axis, 0] *= 2 / size
-        result[axis, 1] *= 2 / size
-    return result
-
-
-def cut(picture: np.ndarray, placement: np.ndarray) -> np.ndarray:
-    """The uint8 grey window of a BGR or grey picture, at a cost that does not grow with either.
-
-    A large face is sampled twice as finely and averaged, against aliasing and noise.
-    """
-    step = abs(complex(placement[0, 0], placement[1, 0])) * 2 / SIZE  # picture pixels per sample
-    size = SIZE if step < 1.5 else 2 * SIZE
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if step < 3 else cv2.INTER_NEAREST)
-    window = cv2.warpAffine(
-        picture, _pixel_map(placement, size), (size, size), None, flags, cv2.BORDER_REPLICATE
-    )
-    if size != SIZE:
-        window = cv2.resize(grey(window), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
-    return grey(window)
-
-
-def grey(picture: np.ndarray) -> np.ndarray:
-    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+def cut(picture: Picture, placement: np.ndarray) -> np.ndarray:
+    """The uint8 grey window."""
+    return resampled(picture, placement, (-1.0, -1.0), 2 / SIZE, (SIZE, SIZE))
 
 
 @kernel

@@ -12,8 +12,9 @@ from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.models import load_models
 from tracker.errors import TrackerError
+from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
-from tracker.geometry.window import grey, side_of
+from tracker.geometry.window import side_of
 from tracker.tracking.face import AlignedPhoto
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
@@ -81,16 +82,15 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:
     good = GoodSet(fitter.tuning)
     firsts = {id(face): face.fit for face in faces}
-
-    def quick(face: _Candidate) -> Sighting:
-        return fitter.models.follower.read(face.single.window, face.single.placement)
-
+    quick = {
+        id(face): fitter.models.follower.read(face.single.window, face.single.placement) for face in faces
+    }
     while passing := [face for face in faces if fitter.is_good(face.fit)]:
         faces = [face for face in faces if not fitter.is_good(face.fit)]
         for face in passing:
-            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick(face), face.single))
+            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.single))
         for face in faces:
-            near = good.neighbours(key_of(quick(face).located, face.single.window))
+            near = good.neighbours(key_of(quick[id(face)].located, face.single.window))
             assert near is not None
             fit = fitter.rescue_still(firsts[id(face)], near)
             if fitter.is_better(fit, face.fit.confidence):

@@ -4,11 +4,10 @@ from abc import ABC, abstractmethod
 from math import isfinite, nan
 from pathlib import Path
 
-import numpy as np
-
 from tracker.alignment.models import Models, load_models
 from tracker.alignment.pose import Camera, Head
 from tracker.errors import TrackerError
+from tracker.geometry.picture import Picture
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People
@@ -44,7 +43,7 @@ class BaseTracker(ABC):
         self._now, self._size = 0.0, (0, 0)
         self._stamp: float | None = None
 
-    def update(self, frame: np.ndarray, timestamp: float | None = None) -> list[Face]:
+    def update(self, frame: Picture, timestamp: float | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey frame, by id. Without a timestamp, 30 fps is assumed."""
         frame, elapsed = check_frame(frame), FRAME_TIME
         if timestamp is not None:
@@ -66,5 +65,5 @@ class BaseTracker(ABC):
         return self._faces(frame, elapsed, fresh)
 
     @abstractmethod
-    def _faces(self, frame: np.ndarray, elapsed: float, fresh: bool) -> list[Face]:
+    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
         """`fresh` marks a first frame, or the first of a new size."""

@@ -5,6 +5,7 @@ import numpy as np
 from tracker.alignment.locator import Locator, Sighting
 from tracker.geometry.change import cells_of, compare
 from tracker.geometry.kernel import kernel
+from tracker.geometry.picture import Picture
 from tracker.geometry.window import MARGIN, cut, placement_around, to_picture
 from tracker.tuning import Tuning
 
@@ -26,7 +27,7 @@ class Lookout:
         self._cells, self._points = cells_of(first.window), first.located[:, :2]
         self.continuity = 1.0  # correlation with the last window; if low, this may be someone else
 
-    def look(self, frame: np.ndarray, placement: np.ndarray, last_points: np.ndarray) -> None:
+    def look(self, frame: Picture, placement: np.ndarray, last_points: np.ndarray) -> None:
         """Run the follower, unless the face has only slid a little since it last ran."""
         tuning, follower, old = self._tuning, self._follower, self._last_run
         if self.sighting is old:

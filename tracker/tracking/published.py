@@ -1,10 +1,9 @@
 """The frame loop without a locator: detect eyes and fit LC-AAM as published, afresh in every frame."""
 
-import numpy as np
-
 from tracker.alignment.detector import Detection, overlap
 from tracker.alignment.evaluator import confidences
 from tracker.alignment.identity import embedding
+from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.face import Face
@@ -18,7 +17,7 @@ class PublishedTracker(BaseTracker):
         super().reset()
         self._last: list[tuple[Detection, Person]] = []
 
-    def _faces(self, frame: np.ndarray, elapsed: float, fresh: bool) -> list[Face]:
+    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
         models = self.models
         faces: list[Face] = []
         last, self._last = self._last, []

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tracker.alignment.detector import Detection, Detector, Tile, tiles_of
+from tracker.geometry.picture import Picture
 from tracker.tuning import Tuning
 
 
@@ -27,7 +26,7 @@ class Search:
         self._detector, self._least = detector, tuning.start_score
         self._rotas = _Rota(tuning.coarse_scan), _Rota(tuning.fine_scan)
 
-    def detections(self, frame: np.ndarray, elapsed: float, urgency: int) -> Iterator[Detection]:
+    def detections(self, frame: Picture, elapsed: float, urgency: int) -> Iterator[Detection]:
         """Large faces, then small ones, found lazily.
 
         Urgency 0 searches this frame's share of the tiles, 1 all the coarse ones, and 2 all.

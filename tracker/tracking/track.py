@@ -9,6 +9,7 @@ from tracker.alignment.evaluator import local_excess
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.pose import Head
+from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
@@ -81,7 +82,7 @@ class Track:
             self.person.id, self.fit.shape, self.fit.scores, self.rescued, len(self.person.good), head
         )
 
-    def follow(self, frame: np.ndarray, elapsed: float) -> None:
+    def follow(self, frame: Picture, elapsed: float) -> None:
         """The follower's sighting, fitted against the good set."""
         self.age += elapsed
         self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
@@ -100,7 +101,7 @@ class Track:
                 self._keep(fit)
                 self.rescued = True
 
-    def is_gone(self, frame: np.ndarray) -> bool:
+    def is_gone(self, frame: Picture) -> bool:
         """A face too poor to be told from a lookalike stays for as long as it is plainly this person."""
         seen, tuning = self._single, self._tuning  # without it the frame was never in doubt
         if seen is None or (seen.presence >= tuning.keep_presence and seen.spread <= tuning.keep_spread):
@@ -114,7 +115,7 @@ class Track:
         """Fit this frame without the good set, and admit it if that is confident."""
         self._learn(self._fitter.study(self.single), self.fit)
 
-    def look(self, frame: np.ndarray) -> np.ndarray:
+    def look(self, frame: Picture) -> np.ndarray:
         return embedding(self._fitter.models.identity, frame, self.placement)
 
     def is_same_person(self, look: np.ndarray) -> bool:

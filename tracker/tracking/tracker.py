@@ -4,6 +4,7 @@ import numpy as np
 
 from tracker.alignment.detector import overlap
 from tracker.alignment.identity import embedding
+from tracker.geometry.picture import Picture
 from tracker.geometry.window import side_of
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.face import Face
@@ -24,7 +25,7 @@ class FaceTracker(BaseTracker):
         self._search = Search(self.models.detector, self.tuning)
         self._lost_at = -float("inf")
 
-    def _faces(self, frame: np.ndarray, elapsed: float, fresh: bool) -> list[Face]:
+    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
         ended = []
         for track in self.tracks:
             track.follow(frame, elapsed)
@@ -40,7 +41,7 @@ class FaceTracker(BaseTracker):
             self.tracks.sort(key=lambda track: track.person.id)
         return [track.face(self.head) for track in self.tracks]
 
-    def _remember(self, track: Track, frame: np.ndarray) -> bool:
+    def _remember(self, track: Track, frame: Picture) -> bool:
         """Check who this is and learn from the frame, when either is due. False: someone else."""
         track.person.last_seen = self._now
         if track.wants_look:
@@ -55,7 +56,7 @@ class FaceTracker(BaseTracker):
             track.study()
         return True
 
-    def _duplicates(self, ended: list[Track], frame: np.ndarray) -> list[Track]:
+    def _duplicates(self, ended: list[Track], frame: Picture) -> list[Track]:
         """Of two tracks on one face, as when people cross, the one that it resembles less."""
         live, losers = [track for track in self.tracks if track not in ended], []
         for i, first in enumerate(live):
@@ -64,7 +65,7 @@ class FaceTracker(BaseTracker):
                     losers.append(min(first, second, key=lambda t: t.person.likeness(t.look(frame))))
         return losers
 
-    def _end(self, ended: list[Track], frame: np.ndarray) -> None:
+    def _end(self, ended: list[Track], frame: Picture) -> None:
         """End tracks, and start again where each was: a cut often leaves a face in the same spot."""
         if ended:
             self._lost_at = self._now
@@ -73,7 +74,7 @@ class FaceTracker(BaseTracker):
             track.person.good.rest()
             self._start(frame, track.fit.sighting.placement)
 
-    def _find_newcomers(self, frame: np.ndarray, elapsed: float, fresh: bool) -> None:
+    def _find_newcomers(self, frame: Picture, elapsed: float, fresh: bool) -> None:
         since_loss = self._now - self._lost_at
         eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
         for detection in self._search.detections(frame, elapsed, 2 if fresh else int(eager)):
@@ -81,7 +82,7 @@ class FaceTracker(BaseTracker):
             if len(self.tracks) >= self.max_faces:
                 return
 
-    def _start(self, frame: np.ndarray, placement: np.ndarray, score: float = 0.0) -> None:
+    def _start(self, frame: Picture, placement: np.ndarray, score: float = 0.0) -> None:
         if self._is_tracked(placement):
             return
         sighting = self.fitter.confirm(frame, placement, score)

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.alignment.identity import embedding
 from tracker.alignment.models import Models
 from tracker.alignment.pose import Camera, Head
-from tracker.geometry.window import SIZE, side_of
+from tracker.geometry.window import SIZE, cut, side_of
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People
 from tracker.tracking.track import FRAME_TIME, Track
@@ -24,6 +24,7 @@ def warm_up(models: Models) -> None:
     placement, fitter = np.array([[1.0, 0, 1], [0, 1, 1]]) * SIZE / 2, PersonFitter(models, tuning)
     models.detector.detect(picture)
     side_of(placement)
+    cut(picture, 2 * placement)
     sighting, look = models.locator.look(picture, placement), embedding(models.identity, picture, placement)
     track = Track(fitter, People(tuning).meet(look, []), fitter.first_fit(picture, sighting), sighting, look)
     track.placement = placement

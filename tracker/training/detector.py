@@ -13,8 +13,9 @@ from torch.nn import functional
 
 from tracker.alignment.detector import LARGEST, SMALLEST, STRIDE, UNIT_SIZE, detector_input
 from tracker.errors import TrackerError
+from tracker.geometry.picture import grey
 from tracker.geometry.shapes import eye_centres, transformed
-from tracker.geometry.window import grey, placement_around, side_of
+from tracker.geometry.window import placement_around, side_of
 from tracker.training.augment import Augmenter
 from tracker.training.faces import LabelledFace
 from tracker.training.loop import tensor, train_network

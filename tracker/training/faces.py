@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from tracker.errors import TrackerError
+from tracker.geometry.picture import grey
 from tracker.geometry.shapes import aligned, mirrored
-from tracker.geometry.window import SIZE, grey, placement_around, to_window
+from tracker.geometry.window import SIZE, placement_around, to_window
 from tracker.video.pictures import labelled_pictures, pictures_in, read_picture
 
 STORED_WINDOW = 1.2 * SIZE  # pixels; a little finer than a window, so resampling stays sharp

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.alignment.detector import Detection, Detector
 from tracker.alignment.locator import Locator, consensus
 from tracker.errors import TrackerError
-from tracker.geometry.window import grey
+from tracker.geometry.picture import grey
 from tracker.training.detector import Scene
 from tracker.training.faces import LabelledFace, labelled_face
 from tracker.video.pictures import pictures_in, read_picture

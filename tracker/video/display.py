@@ -2,17 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from tracker.geometry.picture import Luma, Picture
 from tracker.video.limits import check_size
 
 # Pixel formats whose first plane is the luma, with the bit depth where it is not 8.
 _LUMA_FIRST = re.compile(r"(?:yuv[ja]?4\d\dp|nv12|nv21|gray)(?:(\d+)le)?")
 _BOTTOM_FIELD_FIRST = (3, 5)  # FFmpeg's AV_FIELD_BB and AV_FIELD_BT
+_TO_CENTRES = np.array([0, 0, 0.5])
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,18 @@ class Display:
             (width, frame.height), turned, (c if turned else a) < 0, (b if turned else d) < 0, int(field)
         )
 
-    def grey(self, frame: av.VideoFrame) -> np.ndarray:
-        """Full-range luma. Reading the plane in place is many times faster than converting it."""
+    @cached_property
+    def _to_stored(self) -> np.ndarray:
+        """From shown pixels to distances from the corner of the unturned picture of `size`."""
+        width, height = self.size[::-1] if self.transpose else self.size
+        across = (-1, 0, width) if self.flip_x else (1, 0, 0)
+        down = (0, -1, height) if self.flip_y else (0, 1, 0)
+        matrix = np.array([down, across] if self.transpose else [across, down], float)
+        matrix[:, 2] += matrix[:, :2].sum(1) / 2
+        return matrix
+
+    def grey(self, frame: av.VideoFrame) -> Picture:
+        """The luma plane in place: converting a whole frame would cost more than tracking it."""
         known = _LUMA_FIRST.fullmatch(frame.format.name)
         if known is None:
             return cv2.cvtColor(self.bgr(frame), cv2.COLOR_BGR2GRAY)
@@ -46,17 +59,25 @@ class Display:
         luma = rows[:, : frame.width]
         full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith(("yuvj", "gray"))
         gain, black = (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
-        return self._shown(cv2.addWeighted(luma, gain, luma, 0, -black, dtype=cv2.CV_8U), frame)
+        to_plane = (
+            self._to_stored * [[frame.width / self.size[0]], [frame.height / self.size[1]]] - _TO_CENTRES
+        )
+        shape = self.size if self.transpose else self.size[::-1]
+        return Luma(self._one_field(luma, frame), gain, black, shape, to_plane)
+
+    def _one_field(self, picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+        """Of an interlaced frame, keep the field that the timestamp is of."""
+        if not frame.interlaced_frame or len(picture) <= 3:
+            return picture
+        picture = picture.copy()  # the decoder still needs its own
+        kept = picture[self.first_field :: 2]
+        picture[self.first_field + 1 :: 2][: len(kept) - 1] = cv2.addWeighted(
+            kept[:-1], 0.5, kept[1:], 0.5, 0
+        )
+        return picture
 
     def bgr(self, frame: av.VideoFrame) -> np.ndarray:
-        return self._shown(frame.to_ndarray(format="bgr24"), frame)
-
-    def _shown(self, picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-        if frame.interlaced_frame and len(picture) > 3:  # keep the field that the timestamp is of
-            kept = picture[self.first_field :: 2]
-            picture[self.first_field + 1 :: 2][: len(kept) - 1] = cv2.addWeighted(
-                kept[:-1], 0.5, kept[1:], 0.5, 0
-            )
+        picture = self._one_field(frame.to_ndarray(format="bgr24"), frame)
         if picture.shape[1::-1] != self.size:
             picture = cv2.resize(picture, self.size)
         if self.transpose:

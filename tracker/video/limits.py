@@ -3,6 +3,7 @@
 import numpy as np
 
 from tracker.errors import TrackerError
+from tracker.geometry.picture import Luma, Picture
 
 MAX_SIDE = 8192  # pixels: 8K video, either way up
 
@@ -12,8 +13,10 @@ def check_size(width: int, height: int, name: object = "frame") -> None:
         raise TrackerError(f"{name}: {width} × {height} pixels is over the limit of {MAX_SIDE} a side")
 
 
-def check_frame(frame: np.ndarray) -> np.ndarray:
+def check_frame(frame: Picture) -> Picture:
     """The frame as (H, W) or (H, W, 3), or a TrackerError."""
+    if isinstance(frame, Luma):
+        return frame
     if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:
         found = getattr(frame, "dtype", type(frame).__name__)
         raise TrackerError(f"a frame must be a uint8 NumPy array, not {found}")

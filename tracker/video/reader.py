@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -16,7 +17,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from tracker.errors import DamagedVideoError, TrackerError
-from tracker.geometry.window import grey
+from tracker.geometry.picture import Picture, grey
 from tracker.video.display import Display
 from tracker.video.limits import check_size
 from tracker.video.pictures import PICTURE_SUFFIXES, pictures_in, read_picture
@@ -26,14 +27,14 @@ SHORTFALL = 0.5  # seconds by which a whole file may end before its header says 
 AVI_REORDER = 8  # frames; AVI stamps B-frames in decoding order
 LEAST_STEP = 0.001  # seconds between frames that carry the same time
 _TEXT_FORMATS = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would play these text files as video
-Pixels = Callable[[], np.ndarray | None]  # made only for the frames that are wanted
+Pixels = Callable[[], Picture | None]  # made only for the frames that are wanted
 
 
 @dataclass(frozen=True)
 class Frame:
     number: int  # from 1
     timestamp: float  # seconds from the first frame
-    pixels: np.ndarray
+    pixels: Any  # a BGR array, or a grey `Picture`
 
 
 def open_container(path: Path) -> InputContainer:
