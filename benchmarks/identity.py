@@ -9,8 +9,7 @@ from benchmarks import clips
 from benchmarks.ours import Ours, one_and_two_passes
 from tracker import FaceTracker
 from tracker.alignment.identity import embedding
-from tracker.geometry.window import placement_around
-from tracker.training.unlabelled import model_labelled, portraits
+from tracker.training.unlabelled import portraits
 
 MONTAGES, STRETCH, TILE = 40, 30, 200
 LEFT, RIGHT = np.array([150, 170]), np.array([490, 190])
@@ -119,9 +118,10 @@ def verification(data):
     """Over all pairs of photos of the people that training leaves out."""
     models, labels, looks = FaceTracker().models, [], []
     for folder in sorted((data / "lfw").iterdir())[800:]:
-        for face in model_labelled(portraits(folder, models.detector), models.locator):
-            labels.append(folder.name)
-            looks.append(embedding(models.identity, face.picture, placement_around(face.shape)))
+        for picture, rough in portraits(folder, models.detector):
+            if face := models.locator.settle(picture, rough, 0.0):
+                labels.append(folder.name)
+                looks.append(embedding(models.identity, picture, face.next_placement))
     pairs = np.triu_indices(len(labels), 1)
     cosines, same = (
         (np.array(looks) @ np.array(looks).T)[pairs],

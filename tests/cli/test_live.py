@@ -78,7 +78,9 @@ def test_the_window_and_its_keys(tmp_path, collins, scene):
     video = tmp_path / "a.h264"
     video.write_bytes(encode(video, [scene((collins, 0, 40), size=(640, 360))] * 25).read_bytes() * 120)
     screen = subprocess.Popen(
-        "Xvfb -displayfd 1 -nolisten tcp -screen 0 800x600x24".split(), stdout=subprocess.PIPE, text=True
+        "Xvfb -displayfd 1 -noreset -nolisten tcp -screen 0 800x600x24".split(),
+        stdout=subprocess.PIPE,
+        text=True,
     )
     display = f":{screen.stdout.readline().strip()}"
     env = os.environ | {"DISPLAY": display}

@@ -12,7 +12,7 @@ from benchmarks.ours import one_and_two_passes
 from tracker import DEMO_CLIP, FaceTracker, TrackerError, to_arrays, to_dataframe, track_video
 from tracker.geometry.measures import nme
 from tracker.tracking.published import PublishedTracker
-from tracker.training.augment import shut_eyes
+from tracker.training.lids import shut_eyes
 
 
 def settled(picture, frames=10):
@@ -122,7 +122,7 @@ def test_blinks_and_winks_are_followed_at_once_and_drag_nothing(collins, right, 
         (right, face.eye_open_right / before.eye_open_right),
         (left, face.eye_open_left / before.eye_open_left),
     ):
-        assert ratio < (0.5 if right == left else 0.7) if shut else ratio > 0.7
+        assert ratio < (0.5 if right == left else 0.6) if shut else ratio > 0.8
     assert np.linalg.norm(face.landmarks - before.landmarks, axis=1)[17:36].mean() < 1
 
 

@@ -1,3 +1,6 @@
+import shutil
+from importlib.util import find_spec
+
 import cv2
 import numpy as np
 import pytest
@@ -7,47 +10,43 @@ from tracker.alignment.models import Models, load_models
 from tracker.cli import main
 from tracker.geometry.measures import nme
 from tracker.geometry.pts import write_pts
-from tracker.training.augment import Augmenter
-from tracker.training.faces import labelled_face
-from tracker.training.sequences import animated
 
 
-def test_labels_follow_the_warps(collins):
-    models, shape = load_models(), FaceTracker().update(collins)[0].landmarks
-    face, augmenter = labelled_face(collins, shape), Augmenter([], np.random.default_rng(0))
-    samples = [augmenter.window(face, 1) for _ in range(20)]
-    assert (
-        np.mean([nme(models.locator.read(w, np.eye(2, 3)).located[:, :2], truth) for w, truth in samples])
-        < 2.5
-    )
-    frames = animated(face.picture, face.shape, 10, 160, augmenter.rng)
-    assert np.mean([nme(FaceTracker().update(frame)[0].landmarks, truth) for frame, truth in frames]) < 2
-
-
-def test_a_resumed_run_repeats_an_unbroken_one(tmp_path):
+def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
-    from tracker.training.loop import tensor, train_network
+    from tracker.training.loop import Run, train_network
+    from tracker.training.tensors import uniform
 
-    def trained(name, until=None):
+    monkeypatch.setattr("tracker.training.loop.CHECKPOINT_EVERY", 4)
+
+    def trained(name, batches=8):
         torch.manual_seed(0)
-        network = torch.nn.Sequential(torch.nn.Conv2d(2, 16, 3), torch.nn.Dropout())
+        network, left = (
+            torch.nn.Sequential(torch.nn.Conv2d(2, 16, 3), torch.nn.Dropout()),
+            iter(range(batches)),
+        )
+
+        def batch():
+            next(left)
+            return (uniform(0, 1, 4, 2, 5, 5),)
+
         train_network(
-            network,
-            lambda rng: network(tensor(rng.random((4, 2, 5, 5)))).square().mean(),
-            8,
-            tmp_path / name,
-            0,
-            until=until,
+            name, network, batch, lambda x: network(x).square().mean(), 8, Run(tmp_path), replay=False
         )
         return network[0].weight
 
-    half = trained("broken.pt", until=4)
-    assert torch.equal(trained("broken.pt"), whole := trained("whole.pt")) and not torch.equal(half, whole)
+    with pytest.raises(StopIteration):
+        trained("broken", batches=6)
+    assert torch.equal(trained("broken", batches=4), trained("whole"))
 
 
 def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
-    pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
     monkeypatch.chdir(tmp_path)
+    tiny = transformers.Dinov2Config(
+        hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=56
+    )
+    transformers.Dinov2Model(tiny).save_pretrained("backbone")
     for folder in ("faces", "unseen", "walls"):
         (tmp_path / folder).mkdir()
     boxes = ["image,x,y,width,height"]
@@ -61,15 +60,15 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
                 ",".join(map(str, [f"{stem.name}.png", *cv2.boundingRect(face.landmarks.astype(np.float32))]))
             ] * bool(number)
     (tmp_path / "faces/boxes.csv").write_text("\n".join(boxes))
-    # Files already in the output are kept, and tracking needs these two to be well trained.
+    # Files already in the output are kept, and tracking needs these three to be well trained.
     (tmp_path / "new").mkdir()
-    for name in ("detector.onnx", "locator.onnx"):
+    for name in ("detector.onnx", "locator.onnx", "expert.onnx"):
         (tmp_path / "new" / name).write_bytes((load_models().folder / name).read_bytes())
     command = "train --faces faces --validation unseen --boxes faces --backgrounds walls".split()
-    command += "--people faces -o new --effort 0.0004".split()
+    command += "--people faces --backbone backbone -o new --effort 0.0001".split()
     assert main(command) == 0
     assert len(FaceTracker(models=Models(tmp_path / "new")).update(demo_frames[0])) == 2
-    for name in ("detector.onnx", "locator.onnx"):
+    for name in ("detector.onnx", "locator.onnx", "expert.onnx"):
         (tmp_path / "new" / name).unlink()
     monkeypatch.setattr("tracker.training.recipe.Recipe._tracked_evaluator", lambda _, path: path.touch())
     assert main(command) == 0
@@ -79,7 +78,24 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
     assert main([*command, "--seed", "1"]) == 1  # these checkpoints are of another run
 
 
+def test_models_of_format_1_still_track(tmp_path, demo_frames):
+    shutil.copytree(load_models().folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "format.json").write_text('{"format": 1}')
+    (tmp_path / "expert.onnx").unlink()
+    np.savez(
+        tmp_path / "priors.npz", **{name: load_models().priors[name] for name in ("whitening", "stiffness")}
+    )
+    old, new = FaceTracker(models=tmp_path), FaceTracker()
+    for frame in demo_frames[:20]:
+        for one, other in zip(old.update(frame), new.update(frame), strict=True):
+            assert nme(one.landmarks, other.landmarks) < 3
+    if find_spec("torch"):  # training into that folder would leave it in neither format
+        folders = "--faces a --validation a --boxes a --backgrounds a --people a".split()
+        assert main(["train", *folders, "-o", str(tmp_path), "--checkpoints", str(tmp_path / "c")]) == 1
+        assert Models(tmp_path).format == 1
+
+
 def test_models_of_a_later_format_are_refused(tmp_path):
-    (tmp_path / "format.json").write_text('{"format": 2}')
+    (tmp_path / "format.json").write_text('{"format": 3}')
     with pytest.raises(TrackerError, match="newer"):
         FaceTracker(models=tmp_path)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.alignment import lcaam
 from tracker.alignment.evaluator import REGIONS, Evaluator, confidences, describe_fit, mean_spread
-from tracker.alignment.locator import Sighting, consensus
+from tracker.alignment.locator import OTHER_STARTS, Sighting, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
 from tracker.geometry.picture import Picture
@@ -21,7 +21,7 @@ _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose"
 class Fit:
     sighting: Sighting
     points: np.ndarray  # (68, 2) in window units
-    shape: np.ndarray  # (68, 2) in picture pixels
+    shape: np.ndarray  # (68, 2) in picture pixels, with the labels' handedness
     features: np.ndarray  # what the evaluator saw
     scores: np.ndarray  # confidence in the face, then in each part
     bases: np.ndarray  # the appearances it was fitted with, nearest first
@@ -38,37 +38,26 @@ class Fit:
         return mean_spread(self.features)
 
 
-def scored(
-    sighting: Sighting,
-    points: np.ndarray,
-    misfit: np.ndarray,
-    visible: np.ndarray,
-    bases: np.ndarray,
-    evaluator: Evaluator,
-    context: tuple[float, float],
-) -> Fit:
-    features = describe_fit(sighting.located, points, misfit, visible, sighting.presence, *context)
-    shape = to_picture(points, sighting.placement)
-    return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases, *context)
-
-
 class Aligner:
     """Fits that use the locator and the gallery, and nothing that is known about the person."""
 
     def __init__(self, models: Models, tuning: Tuning) -> None:
         self.models, self.tuning = models, tuning
 
-    def confirm(self, picture: Picture, placement: np.ndarray, score: float = 0.0) -> Sighting | None:
-        """The face in a rough window, if there clearly is one. `score` is the detector's."""
-        tuning, sure = self.tuning, score >= self.tuning.sure_score
-        sighting = self.models.locator.settle(
-            picture, placement, tuning.keep_presence if sure else tuning.start_presence
-        )
-        return (
-            sighting
-            if sighting and sighting.spread <= (tuning.keep_spread if sure else tuning.start_spread)
-            else None
-        )
+    def confirm(
+        self, picture: Picture, placement: np.ndarray, score: float = 0.0, thorough: bool = False
+    ) -> Sighting | None:
+        """The face in a rough window, if there clearly is one. `score` is the detector's.
+
+        `thorough` tries other starts on a doubtful face, for a picture that gets no second chance.
+        """
+        tuning, sure, settle = self.tuning, score >= self.tuning.sure_score, self.models.locator.settle
+        presence = tuning.keep_presence if sure else tuning.start_presence
+        tries = [settle(picture, placement, presence)]
+        if thorough and (tries[0] is None or tries[0].spread > tuning.puzzled_above):
+            tries += [settle(picture, placement @ change, presence) for change in OTHER_STARTS]
+        best = min(filter(None, tries), key=lambda sighting: sighting.spread, default=None)
+        return best if best and best.spread <= (tuning.keep_spread if sure else tuning.start_spread) else None
 
     def is_good(self, fit: Fit) -> bool:
         """Fit to learn from: confident, and with eyes, nose and mouth in view."""
@@ -78,13 +67,17 @@ class Aligner:
         )
 
     def first_fit(self, picture: Picture, sighting: Sighting) -> Fit:
-        """The best fit that one picture allows, from eight views of the face."""
-        others = self.models.locator.other_views(picture, sighting)
-        return self.study(sighting, *others)
+        """The best fit that one picture allows, from the expert's eight views of the face."""
+        expert = self.models.expert
+        views = [expert.read(sighting.window, sighting.placement), *expert.other_views(picture, sighting)]
+        return self._fit_views([*views, *map(expert.mirrored, views)])
 
-    def study(self, *sightings: Sighting) -> Fit:
-        """Fit against the gallery, from these sightings and their mirror images."""
-        sighting, scatter = consensus([*sightings, *map(self.models.locator.mirrored, sightings)])
+    def study(self, sighting: Sighting) -> Fit:
+        """Fit against the gallery, from the locator's sighting and the expert's of its mirror image."""
+        return self._fit_views([sighting, self.models.expert.mirrored(sighting)])
+
+    def _fit_views(self, views: list[Sighting]) -> Fit:
+        sighting, scatter = consensus(views)
         return self.fit_still(sighting, scatter, self.gallery_bases(sighting), sighting.located, 0.0)
 
     def gallery_bases(self, sighting: Sighting) -> np.ndarray:
@@ -105,9 +98,23 @@ class Aligner:
             lcaam.contrast(sighting.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
-        return scored(
+        return self.scored(
             sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, (scatter, 0.0)
         )
+
+    def scored(
+        self,
+        sighting: Sighting,
+        points: np.ndarray,
+        misfit: np.ndarray,
+        visible: np.ndarray,
+        bases: np.ndarray,
+        evaluator: Evaluator,
+        context: tuple[float, float],
+    ) -> Fit:
+        features = describe_fit(sighting.located, points, misfit, visible, sighting.presence, *context)
+        shape = to_picture(points + self.models.priors["handedness"], sighting.placement)
+        return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases, *context)
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
         mesh = self.models.mesh

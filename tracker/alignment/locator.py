@@ -12,14 +12,19 @@ from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import MIRROR
 from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
 
-# Further windows on a face seen for the first time, as (scale, turn in radians, x, y). Closer views
-# show more detail.
-_VIEWS = [
-    np.array(
-        [[scale * cos(turn), -scale * sin(turn), x], [scale * sin(turn), scale * cos(turn), y], [0, 0, 1]]
-    )
-    for scale, turn, x, y in ((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
-]
+
+def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
+    """Changes to a window, each from (scale, turn in radians, x, y)."""
+    return [
+        np.array([[k * cos(turn), -k * sin(turn), x], [k * sin(turn), k * cos(turn), y], [0, 0, 1]])
+        for k, turn, x, y in rows
+    ]
+
+
+# Further windows on a face seen for the first time. Closer views show more detail.
+_VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
+# Other places to start from: the detector takes a half-hidden or tilted face for a small, upright one.
+OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,9 @@ from tracker.alignment.network import Network, load_network
 from tracker.alignment.published import PublishedAligner
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import Mesh
+from tracker.geometry.shapes import POINTS
 
-FORMAT = 1
+FORMAT = 2  # 1 had no expert and no handedness
 MANIFEST = "format.json"
 
 
@@ -33,11 +34,11 @@ class Models:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            found = json.loads((folder / MANIFEST).read_bytes())["format"]
+            self.format = json.loads((folder / MANIFEST).read_bytes())["format"]
         except (OSError, ValueError, KeyError):
             raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
-        if found != FORMAT:
-            raise TrackerError(f"{folder}: model format {found} needs a newer lcaam-tracker")
+        if self.format not in range(1, FORMAT + 1):
+            raise TrackerError(f"{folder}: model format {self.format} needs a newer lcaam-tracker")
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         path = self.folder / f"{name}.npz"
@@ -65,6 +66,10 @@ class Models:
         return Locator(self.network("locator"))
 
     @cached_property
+    def expert(self) -> Locator:
+        return self.locator if self.format == 1 else Locator(self.network("expert"))
+
+    @cached_property
     def follower(self) -> Locator:
         return Locator(self.network("follower"))
 
@@ -82,7 +87,8 @@ class Models:
 
     @cached_property
     def priors(self) -> dict[str, np.ndarray]:
-        return self.arrays("priors")
+        absent = {"handedness": np.zeros((POINTS, 2), np.float32)} if self.format == 1 else {}
+        return self.arrays("priors") | absent
 
     @cached_property
     def head(self) -> dict[str, np.ndarray]:

@@ -68,8 +68,8 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
     if scale < 1 and min(picture.shape) * scale >= 1:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
-    for detection in fitter.models.detector.detect(picture, least=fitter.tuning.start_score)[:MOST_FACES]:
-        if single := fitter.confirm(picture, detection.placement, detection.score):
+    for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
+        if single := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
             fit = replace(fitter.first_fit(picture, single), bases=np.empty(0))  # they would add up
             faces.append(
                 _Candidate(fit, single, embedding(fitter.models.identity, picture, single.placement), scale)

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from tracker.alignment import lcaam
-from tracker.alignment.aligner import REACH, Aligner, Fit, scored
-from tracker.alignment.locator import Sighting
+from tracker.alignment.aligner import REACH, Aligner, Fit
+from tracker.alignment.locator import Sighting, consensus
 from tracker.alignment.prior import locator_prior, moved_onto
 from tracker.geometry.kernel import kernel
 from tracker.geometry.measures import mean_distance
@@ -37,7 +37,7 @@ def _corrected(
     for i in range(POINTS):
         for axis in range(3):
             corrected[i, axis] = doubted[i, axis] = located[i, axis] + correction[i, axis]
-        excess = max(corrected[i, 2] - usual[i, 2] - 0.1, 0.0)
+        excess = max(corrected[i, 2] - usual[i, 2], 0.0)
         doubted[i, 2] += doubt * excess
         visible[i] = np.exp(-excess)
         total += excess
@@ -53,6 +53,13 @@ class PersonFitter(Aligner):
         if len(bases) < self.tuning.good_neighbours:
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
         return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
+
+    def closer_look(self, quick: Sighting) -> Sighting:
+        """The locator's view of the follower's window, with the expert's if it is a very poor one."""
+        seen = self.models.locator.read(quick.window, quick.placement)
+        if seen.spread > self.tuning.puzzled_above:
+            return consensus([seen, self.models.expert.mirrored(seen)])[0]
+        return seen
 
     def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
         """Re-fit the locator's sighting against good frames, blurred ones too.
@@ -105,7 +112,7 @@ class PersonFitter(Aligner):
             )
             sighting = Sighting(sighting.placement, sighting.window, located, sighting.presence)
             # In a look that is always uncertain, such as a profile, the past is no surer than the present.
-            pull *= min(1.0, (tuning.usual_spread / near.entries[0].error) ** 2)
+            pull *= min(1.0, (tuning.unsteady_above / near.entries[0].error) ** 2)
             context = (min(near.distance, UNKNOWN_DISTANCE), excess)
         start, prior = locator_prior(
             doubted,
@@ -119,7 +126,7 @@ class PersonFitter(Aligner):
             lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
             tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
-        fit = scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
+        fit = self.scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
         if near is not None and (ceiling := near.entries[0].ceiling) is not None:
             np.minimum(fit.scores, ceiling, out=fit.scores)
         return fit

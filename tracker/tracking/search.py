@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracker.alignment.detector import Detection, Detector, Tile, tiles_of
+from tracker.alignment.detector import LEAST_SCORE, Detection, Detector, Tile, tiles_of
 from tracker.geometry.picture import Picture
 from tracker.tuning import Tuning
 
@@ -29,9 +29,10 @@ class Search:
     def detections(self, frame: Picture, elapsed: float, urgency: int) -> Iterator[Detection]:
         """Large faces, then small ones, found lazily.
 
-        Urgency 0 searches this frame's share of the tiles, 1 all the coarse ones, and 2 all.
+        Urgency 0 searches this frame's share of the tiles, 1 all the coarse ones, and 2 all, for faint
+        faces too, as a photo gets no second chance.
         """
         for level, (rota, tiles) in enumerate(zip(self._rotas, tiles_of(*frame.shape[:2]), strict=True)):
             due = tiles if urgency > level else rota.due(tiles, elapsed)
             if due:
-                yield from self._detector.detect(frame, due, self._least)
+                yield from self._detector.detect(frame, due, LEAST_SCORE if urgency == 2 else self._least)

@@ -135,7 +135,7 @@ class Recording:
         ]
         fit = tracker.fitter.rescue(sighting, near, adjacent, tuning.pull * len(adjacent))
         # A track's first frames had nothing to be compared with; most turn out to be fine.
-        fine = confidence >= tuning.rescue_below and fit.excess <= tuning.rescue_excess
+        fine = confidence >= tuning.rescue_below and fit.excess <= tuning.hindsight_excess
         if (fine and not record["rescued"][0]) or not tracker.fitter.is_better(fit, confidence):
             return False
         record["shape"], record["scores"], record["rescued"] = fit.shape, fit.scores, True

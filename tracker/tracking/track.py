@@ -42,8 +42,7 @@ class Track:
     def single(self) -> Sighting:
         """The full locator's sighting of this frame, made when first needed."""
         if self._single is None:
-            quick = self._lookout.sighting
-            self._single = self._fitter.models.locator.read(quick.window, quick.placement)
+            self._single = self._fitter.closer_look(self._lookout.sighting)
         return self._single
 
     @property

@@ -78,14 +78,16 @@ class FaceTracker(BaseTracker):
         since_loss = self._now - self._lost_at
         eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
         for detection in self._search.detections(frame, elapsed, 2 if fresh else int(eager)):
-            self._start(frame, detection.placement, detection.score)
+            self._start(frame, detection.placement, detection.score, fresh)
             if len(self.tracks) >= self.max_faces:
                 return
 
-    def _start(self, frame: Picture, placement: np.ndarray, score: float = 0.0) -> None:
+    def _start(
+        self, frame: Picture, placement: np.ndarray, score: float = 0.0, thorough: bool = False
+    ) -> None:
         if self._is_tracked(placement):
             return
-        sighting = self.fitter.confirm(frame, placement, score)
+        sighting = self.fitter.confirm(frame, placement, score, thorough)
         if sighting is None or self._is_tracked(sighting.placement):
             return
         fit = self.fitter.first_fit(frame, sighting)

@@ -1,10 +1,5 @@
 """The detector's recipe."""
 
-import csv
-from collections import defaultdict
-from dataclasses import dataclass
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
@@ -12,15 +7,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from tracker.alignment.detector import LARGEST, SMALLEST, STRIDE, UNIT_SIZE, detector_input
-from tracker.errors import TrackerError
-from tracker.geometry.picture import grey
 from tracker.geometry.shapes import eye_centres, transformed
 from tracker.geometry.window import placement_around, side_of
-from tracker.training.augment import Augmenter
 from tracker.training.faces import LabelledFace
-from tracker.training.loop import tensor, train_network
+from tracker.training.loop import Run, train_network
 from tracker.training.networks import DetectorNetwork
-from tracker.video.pictures import read_picture
+from tracker.training.scenes import Scene
+from tracker.training.spoil import Spoiler
+from tracker.training.tensors import numpy_rng, tensor
 
 STEPS = 24_000
 BATCH = 32
@@ -28,51 +22,31 @@ CROP = 128  # pixels
 _CELLS = np.stack(np.meshgrid(*[(np.arange(CROP // STRIDE) + 0.5) * STRIDE - 0.5] * 2), -1)
 
 
-@dataclass(frozen=True)
-class Scene:
-    picture: np.ndarray
-    points: np.ndarray  # (faces, 3, 2): centre, right eye, left eye; unknown eyes are NaN
-    sizes: np.ndarray  # negative for a face that is neither to be found nor counted as background
-    whole: bool = True  # every face in it is labelled
-
-
-def load_scenes(folder: Path) -> list[Scene]:
-    """Pictures with a boxes.csv of image, x, y, width, height and, optionally, invalid."""
-    boxes = defaultdict(list)
-    try:
-        with open(folder / "boxes.csv", newline="", encoding="utf-8-sig") as file:
-            for row in csv.DictReader(file):
-                x, y, width, height = (float(row[key]) for key in ("x", "y", "width", "height"))
-                # These boxes take in the forehead; ours stop at the brows.
-                size = max(width, 0.8 * height) * (-1 if row.get("invalid") == "1" else 1)
-                boxes[row["image"]].append((x + width / 2, y + 0.6 * height, size))
-    except (KeyError, ValueError, TypeError) as error:
-        raise TrackerError(f"{folder / 'boxes.csv'}: bad column or value: {error}") from None
-    scenes = []
-    for name, rows in boxes.items():
-        table, points = np.array(rows), np.full((len(rows), 3, 2), np.nan)
-        points[:, 0] = table[:, :2]
-        scenes.append(Scene(grey(read_picture(folder / name)), points, table[:, 2]))
-    return scenes
-
-
 class SceneSampler:
-    def __init__(self, faces: list[LabelledFace], scenes: list[Scene], augmenter: Augmenter) -> None:
-        self._augmenter, self._scenes = augmenter, scenes
+    def __init__(self, faces: list[LabelledFace], scenes: list[Scene], spoiler: Spoiler) -> None:
+        self._spoiler, self._scenes = spoiler, scenes
         self._portraits = [_portrait(face) for face in faces]
         self._boxed = [(scene, i) for scene in scenes for i in np.flatnonzero(scene.sizes > 11)]
         share = np.array([min(scene.sizes[i], 50) / len(scene.sizes) ** 0.3 for scene, i in self._boxed])
         self._cumulative = np.cumsum(share) / share.sum()
 
-    def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A network input and its (rows, columns, 9) target: the 8 outputs and a weight."""
-        augmenter = self._augmenter
-        augmenter.rng = rng
-        canvas, kind, angle = augmenter.texture(CROP), rng.random(), rng.normal(0, 0.15)
+    def batch(self) -> tuple[Tensor, Tensor]:
+        """Network inputs and their (rows, columns, 9) targets: the 8 outputs and a weight."""
+        rng, canvases = numpy_rng(), self._spoiler.textures(BATCH, CROP).byte().cpu().numpy()
+        crops, targets, large = map(tensor, zip(*(self._sample(one, rng) for one in canvases), strict=True))
+        # Harm is sized for a face that fills the crop, and would wipe out a small one.
+        for rows, chance in ((large > 0, 0.8), (large == 0, 0.15)):
+            if rows.any():
+                crops[rows] = self._spoiler.spoilt(crops[rows], chance)
+        return tensor([detector_input(crop)[0] for crop in crops.byte().cpu().numpy()]), targets
+
+    def _sample(self, canvas: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
+        """A crop, its target, and whether it is free of faces that are all small."""
+        kind, angle = rng.random(), rng.normal(0, 0.15)
         wanted = SMALLEST * (LARGEST / SMALLEST) ** rng.random()
         if kind < 0.1:
             scene, centre, scale = (
-                Scene(canvas.copy(), np.empty((0, 3, 2)), np.empty(0)),
+                Scene.empty(canvas.copy()),
                 np.full(2, CROP / 2),
                 1.0,
             )
@@ -97,9 +71,7 @@ class SceneSampler:
         if rng.random() < 0.5:
             crop, points = cv2.flip(crop, 1), points[:, [0, 2, 1]] * (-1, 1) + (CROP - 1, 0)
         sizes = scene.sizes * scale
-        # Harm is sized for a face that fills the crop, and would wipe out a small one.
-        chance = 0.8 if len(sizes) == 0 or sizes.max() > 50 else 0.15
-        return detector_input(augmenter.spoilt(crop, chance)), _target(points, sizes, scene.whole)
+        return crop, _target(points, sizes, scene.whole), len(sizes) == 0 or sizes.max() > 50
 
 
 def _portrait(face: LabelledFace) -> Scene:
@@ -123,13 +95,12 @@ def _target(points: np.ndarray, sizes: np.ndarray, whole: bool) -> np.ndarray:
     return target
 
 
-def train_detector(sampler: SceneSampler, checkpoint: Path, steps: int, seed: int) -> DetectorNetwork:
-    torch.manual_seed(seed)
+def train_detector(sampler: SceneSampler, run: Run) -> DetectorNetwork:
+    torch.manual_seed(run.seed)
     network = DetectorNetwork()
 
-    def loss_of_batch(rng: np.random.Generator) -> Tensor:
-        inputs, targets = zip(*(sampler.sample(rng) for _ in range(BATCH)), strict=True)
-        output, target = network(tensor(np.concatenate(inputs))), tensor(targets)
+    def loss_of(inputs: Tensor, target: Tensor) -> Tensor:
+        output = network(inputs)
         logit, is_face, weight = output[..., 0], target[..., 0], target[..., 8]
         entropy = functional.binary_cross_entropy_with_logits(logit, is_face, reduction="none")
         focal = weight * entropy * (is_face - logit.sigmoid()).abs()
@@ -137,5 +108,5 @@ def train_detector(sampler: SceneSampler, checkpoint: Path, steps: int, seed: in
         miss = (output[..., 1:8][known] - target[..., 1:8][known]).abs()
         return (focal.sum() + 1.5 * miss.sum()) / is_face.sum().clamp(min=BATCH)
 
-    train_network(network, loss_of_batch, steps, checkpoint, seed)
+    train_network("detector", network, sampler.batch, loss_of, STEPS, run, replay=False)
     return network

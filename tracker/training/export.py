@@ -5,14 +5,14 @@ import io
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
 from onnxruntime import quantization
-from torch import nn
+from torch import Tensor, nn
 
 from tracker.alignment.network import INPUT
 
@@ -27,8 +27,12 @@ class _Samples(quantization.CalibrationDataReader):
         return next(({INPUT: sample} for sample in self._samples), None)
 
 
-def export(network: nn.Module, samples: list[np.ndarray], path: Path, any_size: bool = False) -> None:
-    """Quantise the convolutions, with ranges from `samples`. Read-out layers stay in float."""
+def export(network: nn.Module, inputs: Callable[[], Tensor], path: Path, any_size: bool = False) -> None:
+    """Quantise the convolutions, with ranges from batches of `inputs`. Read-out layers stay in float."""
+    torch.manual_seed(0)
+    samples: list[np.ndarray] = []
+    while len(samples) < RANGE_SAMPLES:
+        samples += list(inputs().cpu().contiguous().numpy()[:, None])
     logging.getLogger().setLevel(logging.ERROR)
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,6 +1,6 @@
 """Labelled faces held in memory, at the scale the networks see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -8,40 +8,37 @@ import numpy as np
 
 from tracker.errors import TrackerError
 from tracker.geometry.picture import grey
-from tracker.geometry.shapes import aligned, mirrored
+from tracker.geometry.shapes import POINTS, aligned, mirrored
 from tracker.geometry.window import SIZE, placement_around, to_window
 from tracker.video.pictures import labelled_pictures, pictures_in, read_picture
 
 STORED_WINDOW = 1.2 * SIZE  # pixels; a little finer than a window, so resampling stays sharp
+FINE_WINDOW = 180  # pixels; all the detail that the teacher can use
 
 
 @dataclass(frozen=True)
 class LabelledFace:
-    planes: tuple[np.ndarray, ...]  # grey first, then single colour channels for variety
+    picture: np.ndarray  # grey
     shape: np.ndarray
-
-    @property
-    def picture(self) -> np.ndarray:
-        return self.planes[0]
+    doubts: np.ndarray = field(default_factory=lambda: np.zeros(POINTS))  # the teacher's spreads
 
 
-def labelled_face(picture: np.ndarray, shape: np.ndarray) -> LabelledFace:
-    """Crop to the face's surroundings and shrink."""
+def labelled_face(picture: np.ndarray, shape: np.ndarray, window: float = STORED_WINDOW) -> LabelledFace:
+    """Crop to the face's surroundings, and shrink until its window is at most `window` pixels."""
     placement = placement_around(shape)
     half = np.hypot(*placement[:, 0])
     left, top = np.maximum(placement[:, 2] - 2.2 * half, 0).astype(int)
     right, bottom = (placement[:, 2] + 2.2 * half).astype(int)
-    scale = min(1.0, STORED_WINDOW / (2 * half))
+    scale = min(1.0, window / (2 * half))
     crop = picture[top:bottom, left:right]
     if min(crop.shape[:2]) * scale < 8:
         raise TrackerError("a .pts file puts its face outside its picture")
     crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    colours = cv2.split(crop)[::2] if crop.ndim == 3 else ()
-    return LabelledFace((grey(crop), *colours), (shape - (left, top) + 0.5) * scale - 0.5)
+    return LabelledFace(grey(crop), (shape - (left, top) + 0.5) * scale - 0.5)
 
 
-def load_faces(folder: Path) -> list[LabelledFace]:
-    return [labelled_face(*pair) for pair in labelled_pictures(folder)]
+def load_faces(folder: Path, window: float = STORED_WINDOW) -> list[LabelledFace]:
+    return [labelled_face(*pair, window) for pair in labelled_pictures(folder)]
 
 
 def load_backgrounds(folder: Path) -> list[np.ndarray]:

@@ -12,8 +12,8 @@ from tracker.alignment.lcaam import contrast, warp
 from tracker.geometry.mesh import Mesh
 from tracker.geometry.shapes import eye_centres, mirrored
 from tracker.geometry.window import cut, to_window
-from tracker.training.augment import shut_eyes
 from tracker.training.faces import LabelledFace
+from tracker.training.lids import shut_eyes
 
 BASIS_SIZE = 128  # enough for edges and shading; far too few to show who a face is
 KEY_WIDTH = 40

@@ -1,140 +1,98 @@
-"""The locator's recipe."""
+"""The locators' recipe: small networks that learn the teacher's labels through spoilt windows."""
 
-from fractions import Fraction
-from math import ceil
-from pathlib import Path
+from dataclasses import dataclass
+from math import pi
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tracker.alignment.locator import Locator
-from tracker.alignment.network import load_network
 from tracker.geometry.measures import nme
-from tracker.geometry.shapes import LOWER, UPPER
-from tracker.geometry.window import cut, placement_around, standardised, to_window
-from tracker.training.augment import Augmenter
-from tracker.training.export import RANGE_SAMPLES, export
-from tracker.training.faces import LabelledFace, mean_shape, rarity
-from tracker.training.loop import tensor, train_network
+from tracker.geometry.window import SIZE
+from tracker.training.augment import jitters, network_input, seen_through, windows
+from tracker.training.faces import LabelledFace
+from tracker.training.loop import Run, train_network
+from tracker.training.losses import gap_error, point_error, spread_error
 from tracker.training.networks import LocatorNetwork
-from tracker.training.unlabelled import SUREST, Found, model_labelled
+from tracker.training.pool import Pool, enriched, joined, pool_of, upright
+from tracker.training.spoil import HARM, Spoiler
+from tracker.training.teacher import Labels
+from tracker.training.tensors import any_of, happens, tensor, uniform
+from tracker.training.unlabelled import Found
 
-STEPS, QUICK_STEPS = 46_000, 24_000
-RELABEL_AT = (Fraction(14, 46), Fraction(30, 46))  # of the steps
-FINISH, FINISH_RATE = 0.07, 6e-4  # as a share of the steps, and its learning rate
-MODEL_LABELLED = 0.4  # share of the labelled samples from then on
-LABELLED, OPENINGS_ONLY, NO_FACE = 112, 10, 6  # samples of each kind in a batch
+SIDE = 204  # pixels of a pool's picture: a third finer than a window, so that resampling stays sharp
+MORPHS, MORPH_SHARE = 250_000, 0.65
+SHARES = (0.45, 0.27, 0.18, 0.1)  # labelled faces, portraits, boxed faces, frames of video
+FACES, NO_FACES = 488, 8  # in a batch; the second, of each of three kinds
+STEPS = {"follower": 32_000, "locator": 20_500, "expert": 21_000}
+LOOSENESS = {"follower": 0.75, "locator": 1.0, "expert": 0.9}
 
 
-def train_locator(
-    faces: list[LabelledFace],
-    openings: list[LabelledFace],
-    validation: list[LabelledFace],
-    augmenter: Augmenter,
-    checkpoint: Path,
-    steps: int,
-    seed: int,
-    found: list[Found],
-    teacher: Path | None,
-) -> LocatorNetwork:
-    """`openings` are model-labelled faces, trusted only for the gaps between lids and lips.
+@dataclass(frozen=True)
+class Lessons:
+    faces: Pool
+    validation: Pool
+    lookalikes: Tensor  # a pool's pictures, of things that the detector took for faces
+    spoiler: Spoiler
 
-    The full network soon learns the labelled faces by heart, so part-way it labels the `found`
-    faces itself, from several clean views, and goes on to learn those from spoilt ones. Given a
-    `teacher` to label them instead, this trains the quick form, the follower.
-    """
-    torch.manual_seed(seed)
-    network = LocatorNetwork(mean_shape(faces), quick=teacher is not None)
-    pool, weights, finishing = faces, rarity(faces), False
-    # The follower's windows are well placed, and it alone sees most blinks and winks.
-    looseness, lids, winks = (0.75, 0.22, 0.5) if teacher else (1, 0.14, 0.25)
+    def batch(self, looseness: float) -> tuple[Tensor, Tensor, Tensor]:
+        """Network inputs, faces first, and those faces' shapes and doubts."""
+        placements = jitters(looseness * (1 + 2 * happens(0.2, FACES)), 0.04)
+        pictures, shapes, doubts = windows(self.faces, self.faces.rows(FACES), SIZE, placements)
+        pictures = self.spoiler.spoilt(torch.cat([pictures, *self._no_faces()]), HARM)
+        return network_input(pictures), shapes, doubts
 
-    def loss_of_batch(rng: np.random.Generator) -> Tensor:
-        augmenter.rng = rng
-        picks = rng.choice(len(pool), LABELLED, p=weights)
-        teaches_spread = picks < len(faces) if finishing else np.ones(LABELLED)
-        samples = [
-            augmenter.window(pool[i], (3 if rng.random() < 0.2 else 1) * looseness, lids=lids, winks=winks)
-            for i in picks
+    def _no_faces(self) -> list[Tensor]:
+        """Scenery, lookalikes, and what a track is left on when its face moves off: hair, neck, an ear."""
+        angle, scale = uniform(0, 2 * pi, NO_FACES), uniform(0.3, 1, NO_FACES, 1, 1)
+        beside = jitters(uniform(2, 2, NO_FACES)) * scale
+        beside[..., 2] += (0.8 + 0.7 * scale[:, 0]) * torch.stack([angle.cos(), angle.sin()], 1)
+        kinds = [
+            self.spoiler.textures(NO_FACES, SIZE),
+            seen_through(self.faces.pictures[self.faces.rows(NO_FACES)], beside, SIZE, "reflection"),
         ]
-        if openings:
-            picks = rng.integers(len(openings), size=OPENINGS_ONLY)
-            samples += [augmenter.window(openings[i], looseness=1, lids=0) for i in picks]
-        windows = [window for window, _ in samples]
-        windows += [_no_face(faces, augmenter) for _ in range(NO_FACE)]
-        batch = np.concatenate([standardised(augmenter.spoilt(window)) for window in windows])
-        points, is_face = network(tensor(batch))
-        return _loss(points, is_face[:, 0], tensor([shape for _, shape in samples]), tensor(teaches_spread))
+        if len(self.lookalikes):
+            some = any_of(self.lookalikes, NO_FACES)
+            kinds.append(seen_through(some, jitters(uniform(2, 6, NO_FACES), 0.06), SIZE, "reflection"))
+        return kinds
+
+
+def lessons_of(
+    labels: Labels,
+    validation: list[LabelledFace],
+    lookalikes: list[Found],
+    spoiler: Spoiler,
+    run: Run,
+) -> Lessons:
+    torch.manual_seed(run.seed)
+    portraits = [face for faces in labels.people for face in faces]
+    sources = zip((labels.faces, portraits, labels.boxed, labels.frames), SHARES, strict=True)
+    pool = joined(*((pool_of(faces, SIDE), share) for faces, share in sources if faces))
+    pool = enriched(pool, run.scaled(MORPHS), MORPH_SHARE)
+    return Lessons(pool, pool_of(validation, SIDE), upright(lookalikes, SIDE // 2), spoiler)
+
+
+def train_locator(name: str, lessons: Lessons, run: Run) -> LocatorNetwork:
+    torch.manual_seed(run.seed)
+    faces, unseen = lessons.faces, lessons.validation
+    mean_shape = (faces.shapes * faces.weights[:, None, None]).sum(0)
+    network = LocatorNetwork(mean_shape.cpu().numpy(), name)
+
+    def loss_of(inputs: Tensor, truth: Tensor, doubts: Tensor) -> Tensor:
+        points, presence = network(inputs)
+        points, is_face = points[:FACES], (torch.arange(len(inputs), device=inputs.device) < FACES).float()
+        return (
+            point_error(points, truth)
+            + gap_error(points, truth)
+            + spread_error(points, truth, doubts)
+            + 0.5 * functional.binary_cross_entropy_with_logits(presence[:, 0], is_face)
+        )
 
     def report() -> str:
-        seen = faces[:: max(1, len(faces) // 300)]
-        return f"NME {_error(network, seen):.2f}, on validation {_error(network, validation):.2f}"
+        pictures = seen_through(unseen.pictures, tensor([np.eye(2, 3)] * len(unseen.pictures)), SIZE)
+        points = network(network_input(pictures))[0][..., :2]
+        return f"validation NME {nme(points.cpu().numpy(), unseen.shapes.cpu().numpy()).mean():.3f}"
 
-    def learn_from(labeller: Path) -> None:
-        nonlocal pool, weights
-        if extra := model_labelled(found, Locator(load_network(labeller)), SUREST):
-            pool = faces + extra
-            weights = np.append((1 - MODEL_LABELLED) * rarity(faces), MODEL_LABELLED * rarity(extra))
-
-    if teacher is not None:
-        learn_from(teacher)
-    for until in () if teacher else (ceil(share * steps) for share in RELABEL_AT):
-        snapshot = checkpoint.with_name(f"teacher-{until}.onnx")
-        if not snapshot.exists():
-            train_network(network, loss_of_batch, steps, checkpoint, seed, report, until)
-            export_locator(network, faces, augmenter, snapshot)
-        learn_from(snapshot)
-    train_network(network, loss_of_batch, steps, checkpoint, seed, report)
-    # A network agrees with model-made labels better than with people's, which makes its spreads too
-    # hopeful. So it finishes by learning them from people's labels alone.
-    finishing, last_steps = True, ceil(FINISH * steps)
-    finish = checkpoint.with_stem(checkpoint.stem + "-finish")
-    train_network(network, loss_of_batch, last_steps, finish, seed + 1, report, rate=FINISH_RATE)
+    train_network(name, network, lambda: lessons.batch(LOOSENESS[name]), loss_of, STEPS[name], run, report)
     return network
-
-
-def export_locator(
-    network: LocatorNetwork, faces: list[LabelledFace], augmenter: Augmenter, path: Path
-) -> None:
-    augmenter.rng = np.random.default_rng(0)
-    windows = (augmenter.window(face, 1)[0] for face in faces[:: 1 + len(faces) // RANGE_SAMPLES])
-    export(network, [standardised(augmenter.spoilt(window, 0.5)) for window in windows], path)
-
-
-def _no_face(faces: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:
-    """Scenery, or what a track is left looking at when its face moves off: hair, neck, an ear."""
-    rng = augmenter.rng
-    if rng.random() < 0.5:
-        return augmenter.texture()
-    face = faces[rng.integers(len(faces))]
-    angle, scale = rng.uniform(0, 2 * np.pi), rng.uniform(0.3, 1)
-    x, y = (0.8 + 0.7 * scale) * np.array([np.cos(angle), np.sin(angle)])
-    beside = placement_around(face.shape) @ np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
-    return cut(face.picture, augmenter.jittered(beside, 2))
-
-
-def _loss(output: Tensor, is_face: Tensor, truth: Tensor, teaches_spread: Tensor) -> Tensor:
-    miss = output[: len(truth), :, :2] - truth
-    distance = (miss[:LABELLED].square().sum(2) + 1e-6).sqrt()
-    eye_span = (truth[:LABELLED, 36] - truth[:LABELLED, 45]).norm(dim=1).clamp(min=0.6)
-    gaps = (miss[:, UPPER, 1] - miss[:, LOWER, 1]).abs()
-    log_spread = output[:LABELLED, :, 2]
-    laplace = distance.detach() / log_spread.exp() + log_spread
-    present = (torch.arange(len(is_face), device=is_face.device) < len(truth)).float()
-    return (
-        30 * (distance.mean(1) / eye_span).mean()
-        + 6 * gaps[:LABELLED].mean()
-        + 3 * gaps[LABELLED:].sum() / (OPENINGS_ONLY * len(UPPER))
-        + 0.3 * (laplace.mean(1) * teaches_spread).sum() / teaches_spread.sum()
-        + 0.5 * functional.binary_cross_entropy_with_logits(is_face, present)
-    )
-
-
-def _error(network: LocatorNetwork, faces: list[LabelledFace]) -> float:
-    """NME from true windows, to watch training by."""
-    placed = [(face, placement_around(face.shape)) for face in faces]
-    batch = np.concatenate([standardised(cut(face.picture, place)) for face, place in placed])
-    truth = np.stack([to_window(face.shape, place) for face, place in placed])
-    return float(nme(network(tensor(batch))[0][..., :2].cpu().numpy(), truth).mean())

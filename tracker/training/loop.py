@@ -1,78 +1,152 @@
 """The training loop that every network shares: seeded by step, resumable, on CPU or GPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-RATE = 3e-3
-CHECKPOINT_EVERY = 1000  # steps
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-# Without native bfloat16 a CPU emulates it, far more slowly than it does float32.
-_HALF_PRECISION = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+from tracker.training.tensors import DEVICE, half_precision
+
+RATE, DECAY = 3e-3, 0.08
+WARM_UP, CHECKPOINT_EVERY = 200, 2000  # steps
+
+Slowed = Iterable[tuple[list[nn.Parameter], float]]  # parameters, and their share of the learning rate
 
 
-def tensor(values: object) -> Tensor:
-    return torch.from_numpy(np.asarray(values, np.float32)).to(DEVICE)
+@dataclass(frozen=True)
+class Run:
+    """What all the networks of one recipe share."""
+
+    checkpoints: Path
+    effort: float = 1.0  # scales steps, and the number of made-up faces
+    seed: int = 0
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.effort))
+
+
+class _Optimiser:
+    """Muon for wide matrices, which needs about half the samples that AdamW does; AdamW for the rest.
+
+    Rates are tensors, so that they can change under a CUDA graph. PyTorch's Muon takes only a number,
+    so it moves a matrix of zeros at rate 1, and that move is scaled.
+    """
+
+    def __init__(self, network: nn.Module, slowed: Slowed) -> None:
+        groups = list(slowed)
+        taken = {parameter for parameters, _ in groups for parameter in parameters}
+        free = [p for p in network.parameters() if p.requires_grad and p not in taken]
+        self._wide = [p for p in free if p.dim() in (2, 4) and len(p) >= 16]
+        groups.insert(0, ([p for p in free if all(p is not q for q in self._wide)], 1.0))
+        self._moves = [torch.zeros_like(_as_matrix(weight.data)) for weight in self._wide]
+        self._shares = torch.tensor([share for _, share in groups], device=DEVICE)
+        self._rates = torch.zeros_like(self._shares)
+        self._muon = torch.optim.Muon(self._moves, 1.0, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+        self._adam = torch.optim.AdamW(
+            [{"params": parameters} for parameters, _ in groups],
+            betas=(0.9, 0.99), weight_decay=0.01, fused=True, capturable=DEVICE.type == "cuda",
+        )  # fmt: skip
+        self.parts = self._muon, self._adam
+
+    def set_rate(self, rate: float) -> None:
+        torch.mul(self._shares, rate, out=self._rates)
+
+    def step(self) -> None:
+        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
+            group["lr"] = rate
+        self._adam.step()
+        for move, weight in zip(self._moves, self._wide, strict=True):
+            assert weight.grad is not None
+            move.zero_().grad = _as_matrix(weight.grad)
+        self._muon.step()
+        for move, weight in zip(self._moves, self._wide, strict=True):
+            matrix = _as_matrix(weight.data)
+            matrix.addcmul_(move.sub_(matrix, alpha=DECAY), self._rates[0])
 
 
 def _as_matrix(weight: Tensor) -> Tensor:
+    """A view, since weights are stored channels last."""
     return weight.permute(0, 2, 3, 1).flatten(1) if weight.dim() == 4 else weight
 
 
-def train_network(
-    network: nn.Module,
-    loss_of_batch: Callable[[np.random.Generator], Tensor],
-    steps: int,
-    checkpoint: Path,
-    seed: int,
-    report: Callable[[], str] = str,
-    until: int | None = None,
-    rate: float = RATE,
-) -> None:
-    """Train in place. Each step seeds its own batch, so a resumed run repeats an unbroken one.
+class _Replayed:
+    """A step that runs as a CUDA graph after a few plain runs: small networks otherwise wait on Python."""
 
-    `until` stops part-way through the schedule.
-    Wide matrices take Muon steps, which need about half the samples that AdamW does.
+    def __init__(self, step: Callable[[], Tensor]) -> None:
+        self._step, self._runs, self._stream = step, 0, torch.cuda.Stream()
+        self._graph = torch.cuda.CUDAGraph()
+
+    def __call__(self) -> Tensor:
+        self._runs += 1
+        if self._runs < 4:
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self._stream):
+                loss = self._step()
+            torch.cuda.synchronize()
+            return loss
+        if self._runs == 4:
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._loss = self._step()
+        self._graph.replay()
+        return self._loss
+
+
+def train_network(
+    name: str,
+    network: nn.Module,
+    batch: Callable[[], tuple[Tensor, ...]],
+    loss_of: Callable[..., Tensor],
+    steps: int,
+    run: Run,
+    report: Callable[[], str] = str,
+    slowed: Slowed = (),
+    replay: bool = True,
+) -> None:
+    """Train in place. Each step seeds its own batch, so on a CPU a resumed run repeats an unbroken one.
+
+    `replay` needs a `batch` that is made on the device alone.
     """
+    torch.backends.cudnn.benchmark = True
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    wide = [p for p in network.parameters() if p.dim() in (2, 4) and len(p) >= 16]
-    others = [p for p in network.parameters() if all(p is not q for q in wide)]
-    matrices = [_as_matrix(weight.data) for weight in wide]  # views of the weights
-    optimisers = [
-        torch.optim.Muon(matrices, RATE, weight_decay=0.08, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, RATE, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
-    ]
+    optimiser, checkpoint, steps = (
+        _Optimiser(network, slowed),
+        run.checkpoints / f"{name}.pt",
+        run.scaled(steps),
+    )
     first = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, DEVICE, weights_only=True)
         first = saved["step"]
         network.load_state_dict(saved["network"])
-        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
-            optimiser.load_state_dict(state)
-    for step in tqdm(range(first, until or steps), checkpoint.stem, steps, initial=first, disable=None):
-        network.train()
+        for part, state in zip(optimiser.parts, saved["optimisers"], strict=True):
+            part.load_state_dict(state)
+
+    def one_step() -> Tensor:
         network.zero_grad()
-        torch.manual_seed(seed + step)
-        with torch.autocast(DEVICE.type, torch.bfloat16, _HALF_PRECISION):
-            loss = loss_of_batch(np.random.default_rng((seed, step)))
+        inputs = batch()
+        with half_precision():
+            loss = loss_of(*inputs)
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        for matrix, weight in zip(matrices, wide, strict=True):
-            assert weight.grad is not None
-            matrix.grad = _as_matrix(weight.grad)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 200, 1 - step / steps)
-            optimiser.step()
-        if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == (until or steps):
-            states = [optimiser.state_dict() for optimiser in optimisers]
+        optimiser.step()
+        return loss.detach()
+
+    take_step = _Replayed(one_step) if replay and DEVICE.type == "cuda" else one_step
+    network.train()
+    for step in tqdm(range(first, steps), name, steps, initial=first, disable=None):
+        torch.manual_seed(run.seed * 1_000_003 + step)
+        optimiser.set_rate(RATE * min((step + 1) / WARM_UP, 1 - step / steps))
+        loss = take_step()
+        if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
+            states = [part.state_dict() for part in optimiser.parts]
             partial = checkpoint.with_suffix(".partial")
             torch.save({"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial)
             partial.replace(checkpoint)
             network.eval()
             with torch.no_grad():
-                tqdm.write(f"{checkpoint.stem} {step + 1}/{steps}: loss {loss.item():.3f} {report()}")
+                tqdm.write(f"{name} {step + 1}/{steps}: loss {loss.item():.3f} {report()}")
+            network.train()
     network.eval()

@@ -1,4 +1,4 @@
-"""The three networks. Plain convolutions only: they train fast on a CPU and quantise well."""
+"""The networks that ship. Plain convolutions only: they train fast on a CPU and quantise well."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,22 @@ from tracker.geometry.shapes import POINTS
 IDENTITY_WIDTH = 96
 OFFSET_UNIT = 0.2  # window units; keeps offsets near 1 inside the locator
 
+Layers = Sequence[tuple[int, ...]]  # each is inputs, outputs, and optionally stride and kernel
+# Fine, coarse and merging layers, then the widths of the read-out.
+LOCATORS: dict[str, tuple[Layers, Layers, Layers, tuple[int, ...]]] = {
+    "follower": (
+        [(16, 16), (16, 32, 2), (32, 32)], [(32, 64, 2), (64, 64)], [(48, 32)], (32, 64, 16, 64, 4),
+    ),
+    "locator": (
+        [(16, 32), (32, 32), (32, 64, 2), (64, 64)], [(64, 96, 2), (96, 96), (96, 96)],
+        [(96, 48, 1, 1), (48, 64)], (64, 192, 32, 160, 8),
+    ),
+    "expert": (
+        [(16, 64), (64, 64), (64, 96, 2), (96, 96), (96, 96)], [(96, 160, 2), (160, 160), (160, 160)],
+        [(160, 96, 1, 1), (96, 96), (96, 96)], (96, 192, 64, 192, 8),
+    ),
+}  # fmt: skip
+
 
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(
@@ -21,7 +37,7 @@ def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> 
     )
 
 
-def _stack(layers: Sequence[tuple[int, ...]]) -> nn.Sequential:
+def _stack(layers: Layers) -> nn.Sequential:
     return nn.Sequential(*(convolution(*layer) for layer in layers))
 
 
@@ -39,18 +55,9 @@ class LocatorNetwork(nn.Module):
     units: Tensor
     origin: Tensor
 
-    def __init__(self, mean_shape: np.ndarray, quick: bool = False) -> None:
-        """The quick form, a quarter of the work, is for frames near ones already understood."""
+    def __init__(self, mean_shape: np.ndarray, name: str) -> None:
         super().__init__()
-        merge: list[tuple[int, ...]]
-        if quick:
-            fine, coarse = [(16, 16, 1), (16, 32, 2), (32, 32, 1)], [(32, 64, 2), (64, 64, 1)]
-            merge = [(48, 32, 1)]
-            top, whole, context, mixed, read = 32, 64, 16, 64, 4
-        else:
-            fine = [(16, 32, 1), (32, 32, 1), (32, 64, 2), (64, 64, 1)]
-            coarse, merge = [(64, 96, 2), (96, 96, 1), (96, 96, 1)], [(96, 48, 1, 1), (48, 64)]
-            top, whole, context, mixed, read = 64, 192, 32, 160, 8
+        fine, coarse, merge, (top, whole, context, mixed, read) = LOCATORS[name]
         self.fine, self.coarse = _stack(fine), _stack(coarse)
         self.whole = nn.Sequential(
             convolution(coarse[-1][1], top, 2), nn.Flatten(), nn.Linear(9 * top, whole), nn.ReLU()
@@ -80,7 +87,11 @@ class LocatorNetwork(nn.Module):
         context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
         cells = self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
         attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
-        local = ((attention @ cells)[:, :, None] * self.read.transpose(1, 2).contiguous()).sum(3).float()
+        seen = attention @ cells
+        if self.training:  # the same sum, in the form that suits a batch
+            local = torch.einsum("npc,pcr->npr", seen, self.read).float()
+        else:
+            local = (seen[:, :, None] * self.read.transpose(1, 2).contiguous()).sum(3).float()
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
             local = 0.4 * local + attention @ self.grid - self.rest
         mixed = self.mix(torch.cat([local.flatten(1), whole.float()], 1))

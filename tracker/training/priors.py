@@ -5,8 +5,12 @@ import numpy as np
 from tracker.alignment.locator import Locator, consensus
 from tracker.alignment.prior import padded, similarity_modes
 from tracker.geometry.shapes import LOWER, POINTS, UPPER, aligned, mirrored
-from tracker.training.augment import Augmenter
+from tracker.geometry.window import SIZE, placement_around, to_window
+from tracker.training.augment import jitters, windows
 from tracker.training.faces import LabelledFace
+from tracker.training.pool import Pool
+from tracker.training.spoil import Spoiler
+from tracker.training.tensors import tensor
 
 SHRINKAGE = 0.05  # of the errors' correlation towards none
 # The locator's error in a lid or lip gap is mostly far smaller than its variance, which a few
@@ -20,12 +24,13 @@ LIP_MOTION = 0.008  # each lip point on its own
 OTHER_MOTION = 0.004  # in any other way, in window units
 
 
-def whitening(locator: Locator, unseen: list[LabelledFace], augmenter: Augmenter) -> np.ndarray:
+def whitening(locator: Locator, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
     """C⁻¹, for the covariance C of the locator's errors in units of its own spreads."""
-    errors = []
-    for face in unseen * 6:
-        window, truth = augmenter.window(face, looseness=0.7, bend=0.5)
-        seen = locator.read(augmenter.spoilt(window, 0.4), np.eye(2, 3))
+    errors, picks = [], tensor([*range(len(unseen.shapes))] * 6).long()
+    pictures, shapes, _ = windows(unseen, picks, SIZE, jitters(tensor([0.7] * len(picks))), bend=0.5)
+    spoilt = spoiler.spoilt(pictures, 0.4).byte().cpu().numpy()
+    for window, truth in zip(spoilt, shapes.cpu().numpy(), strict=True):
+        seen = locator.read(window, np.eye(2, 3))
         located = consensus([seen, locator.mirrored(seen)])[0].located
         errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
     rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
@@ -33,6 +38,21 @@ def whitening(locator: Locator, unseen: list[LabelledFace], augmenter: Augmenter
     shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal())
     gaps = np.eye(2 * POINTS)[2 * UPPER + 1] - np.eye(2 * POINTS)[2 * LOWER + 1]
     return padded(np.linalg.inv(shrunk) + GAP_PRECISION * gaps.T @ gaps)
+
+
+def handedness(locator: Locator, faces: list[LabelledFace]) -> np.ndarray:
+    """(68, 2): the part of the labels' habits that mirrored training hides from every network.
+
+    300-W's points lie about 0.7 % of the eye span to the picture's right of where its mirror images put them.
+    """
+    errors = []
+    for face in faces:
+        seen = locator.look(face.picture, placement_around(face.shape))
+        located = consensus([seen, locator.mirrored(seen)])[0].located
+        errors.append(to_window(face.shape, seen.placement) - located[:, :2])
+    usual = np.median(errors, 0)
+    usual[UPPER] = usual[LOWER] = (usual[UPPER] + usual[LOWER]) / 2  # so that shut stays shut
+    return ((usual - mirrored(usual)) / 2).astype(np.float32)
 
 
 def shape_covariance(shapes: np.ndarray) -> np.ndarray:

@@ -4,24 +4,35 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from tracker.alignment.aligner import REACH, Aligner
 from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.models import FORMAT, MANIFEST, Models
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import mesh_of
-from tracker.geometry.window import placement_around, standardised
-from tracker.training import detector, evaluator, identity, locator, priors
-from tracker.training.augment import Augmenter
-from tracker.training.export import RANGE_SAMPLES, export
-from tracker.training.faces import LabelledFace, load_backgrounds, load_faces, mean_shape, window_shapes
+from tracker.geometry.window import placement_around
+from tracker.training import detector, examples, identity, locator, priors, teacher
+from tracker.training.evaluator import train_evaluator
+from tracker.training.export import export
+from tracker.training.faces import (
+    FINE_WINDOW,
+    LabelledFace,
+    load_backgrounds,
+    load_faces,
+    mean_shape,
+    window_shapes,
+)
 from tracker.training.gallery import build_gallery, build_published, gallery_views
 from tracker.training.head import learn_head
-from tracker.training.unlabelled import Found, boxed_faces, model_labelled, portraits
+from tracker.training.loop import Run
+from tracker.training.pool import pool_of
+from tracker.training.scenes import Scene, load_scenes
+from tracker.training.spoil import Spoiler
+from tracker.training.unlabelled import boxed_faces, lookalikes, portraits
 from tracker.tuning import Tuning
 
 
@@ -35,7 +46,8 @@ class Recipe:
     openings: Path | None
     output: Path
     checkpoints: Path
-    effort: float = 1.0  # scales every network's steps
+    backbone: str  # a DINOv2 model's name on the Hugging Face hub, or its folder
+    effort: float = 1.0
     seed: int = 0
 
     def run(self, announce: Callable[[str], None]) -> None:
@@ -43,7 +55,8 @@ class Recipe:
         stages: dict[str, tuple[Callable[[Path], None], set[str]]] = {
             "detector.onnx": (self._detector, set()),
             "locator.onnx": (self._locator, set()),
-            "follower.onnx": (self._follower, set()),
+            "follower.onnx": (self._locator, set()),
+            "expert.onnx": (self._locator, set()),
             "identity.onnx": (self._identity, set()),
             "head.npz": (self._head, set()),
             "mesh.npz": (self._mesh, set()),
@@ -51,7 +64,7 @@ class Recipe:
             "gallery.npz": (self._gallery, {"mesh.npz"}),
             "priors.npz": (self._priors, {"locator.onnx"}),
             "evaluator_published.npz": (self._published_evaluator, {"published.npz"}),
-            "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz"}),
+            "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz", "expert.onnx"}),
             "evaluator_tracked.npz": (self._tracked_evaluator, {"evaluator_still.npz", "follower.onnx"}),
         }
         self._begin()
@@ -61,11 +74,14 @@ class Recipe:
                 for later in (later for later, (_, needs) in stages.items() if name in needs):
                     (self.output / later).unlink(missing_ok=True)
                 partial = self.checkpoints / name
+                torch.manual_seed(self.seed)
                 build(partial)
                 (self.output / name).write_bytes(partial.read_bytes())
 
     def _begin(self) -> None:
-        """Refuse to resume from the checkpoints of a different run."""
+        """Refuse to resume from the checkpoints of a different run, or to add to an older format's files."""
+        if (self.output / MANIFEST).exists() and (found := Models(self.output).format) != FORMAT:
+            raise TrackerError(f"{self.output}: holds models of format {found}; train into another folder")
         self.output.mkdir(parents=True, exist_ok=True)
         self.checkpoints.mkdir(parents=True, exist_ok=True)
         record = self.checkpoints / "recipe.json"
@@ -81,53 +97,54 @@ class Recipe:
 
     @cached_property
     def _unseen(self) -> list[LabelledFace]:
-        return load_faces(self.validation)
+        return load_faces(self.validation, FINE_WINDOW)
+
+    @cached_property
+    def _scenes(self) -> list[Scene]:
+        return load_scenes(self.boxes)
 
     @cached_property
     def _backgrounds(self) -> list[np.ndarray]:
         return load_backgrounds(self.backgrounds)
 
-    def _augmenter(self) -> Augmenter:
-        return Augmenter(self._backgrounds, np.random.default_rng(self.seed))
+    @cached_property
+    def _spoiler(self) -> Spoiler:
+        return Spoiler(self._backgrounds)
 
-    def _schedule(self, path: Path, steps: int) -> tuple[Path, int, int]:
-        return path.with_suffix(".pt"), max(1, round(steps * self.effort)), self.seed
+    @property
+    def _run(self) -> Run:
+        return Run(self.checkpoints, self.effort, self.seed)
 
     @cached_property
-    def _portraits(self) -> list[list[Found]]:
+    def _labels(self) -> teacher.Labels:
+        faces = load_faces(self.faces, FINE_WINDOW)
+        openings = load_faces(self.openings, FINE_WINDOW) if self.openings else []
         found = Models(self.output).detector
-        return [portraits(folder, found) for folder in self.people]
-
-    def _locator(self, path: Path) -> None:
-        self._train_locator(path, locator.STEPS, None)
-
-    def _follower(self, path: Path) -> None:
-        # The locator's last snapshot, so that this need not wait for it to finish.
-        snapshots = sorted(self.checkpoints.glob("teacher-*.onnx"), key=lambda one: int(one.stem[8:]))
-        self._train_locator(path, locator.QUICK_STEPS, (snapshots or [self.output / "locator.onnx"])[-1])
-
-    def _train_locator(self, path: Path, steps: int, teacher: Path | None) -> None:
-        openings = load_faces(self.openings) if self.openings else []
-        found = [*chain(*self._portraits), *boxed_faces(detector.load_scenes(self.boxes))]
-        schedule = self._schedule(path, steps)
-        network = locator.train_locator(
-            self._faces, openings, self._unseen, self._augmenter(), *schedule, found, teacher
+        people = [portraits(folder, found) for folder in self.people]
+        trained = teacher.train_teacher(
+            faces, openings, self._unseen, self._spoiler, self.backbone, self._run
         )
-        locator.export_locator(network, self._faces, self._augmenter(), path)
+        return teacher.label_all(trained, faces, people, boxed_faces(self._scenes), openings)
+
+    @cached_property
+    def _lessons(self) -> locator.Lessons:
+        false_faces = lookalikes(
+            [*self._scenes, *map(Scene.empty, self._backgrounds)], Models(self.output).detector
+        )
+        return locator.lessons_of(self._labels, self._unseen, false_faces, self._spoiler, self._run)
 
     def _detector(self, path: Path) -> None:
-        sampler = detector.SceneSampler(self._faces, detector.load_scenes(self.boxes), self._augmenter())
-        network = detector.train_detector(sampler, *self._schedule(path, detector.STEPS))
-        rng = np.random.default_rng(self.seed)
-        export(network, [sampler.sample(rng)[0] for _ in range(RANGE_SAMPLES)], path, any_size=True)
+        sampler = detector.SceneSampler(self._faces, self._scenes, self._spoiler)
+        network = detector.train_detector(sampler, self._run)
+        export(network, lambda: sampler.batch()[0], path, any_size=True)
+
+    def _locator(self, path: Path) -> None:
+        network = locator.train_locator(path.stem, self._lessons, self._run)
+        export(network, lambda: self._lessons.batch(1.0)[0], path)
 
     def _identity(self, path: Path) -> None:
-        follower = Models(self.output).follower
-        people = [faces for found in self._portraits if (faces := model_labelled(found, follower))]
-        people += [[face] for face in self._faces]
-        network = identity.train_identity(people, self._augmenter(), *self._schedule(path, identity.STEPS))
-        augmenter, some = self._augmenter(), people[:: 1 + len(people) // RANGE_SAMPLES]
-        export(network, [standardised(identity.head_window(faces[0], augmenter)) for faces in some], path)
+        people = [*self._labels.people, *([face] for face in self._labels.faces)]
+        export(*identity.train_identity(people, self._spoiler, self._run), path)
 
     def _head(self, path: Path) -> None:
         _save(path, learn_head(window_shapes(self._faces), self.seed))
@@ -149,24 +166,29 @@ class Recipe:
         _save(path, _halved(**asdict(build_gallery(views, Models(self.output).mesh, REACH))))
 
     def _priors(self, path: Path) -> None:
-        whitening = priors.whitening(Models(self.output).locator, self._unseen, self._augmenter())
-        _save(path, {"whitening": whitening, "stiffness": priors.stiffness(window_shapes(self._faces))})
+        network = Models(self.output).locator
+        arrays = {
+            "whitening": priors.whitening(network, pool_of(self._unseen, locator.SIDE), self._spoiler),
+            "stiffness": priors.stiffness(window_shapes(self._faces)),
+            "handedness": priors.handedness(network, self._faces),
+        }
+        _save(path, arrays)
 
     def _published_evaluator(self, path: Path) -> None:
-        examples = evaluator.published_examples(Models(self.output), self._unseen, self._augmenter())
-        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+        fits = examples.published_examples(Models(self.output), self._unseen, self._spoiler)
+        _save(path, train_evaluator(list(fits))._asdict())
 
     def _still_evaluator(self, path: Path) -> None:
         models = Models(self.output)
         models.still_evaluator = Evaluator.constant(0.0)
-        examples = evaluator.still_examples(Aligner(models, Tuning()), self._unseen, self._augmenter())
-        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+        fits = examples.still_examples(Aligner(models, Tuning()), self._unseen, self._spoiler)
+        _save(path, train_evaluator(list(fits))._asdict())
 
     def _tracked_evaluator(self, path: Path) -> None:
         models = Models(self.output)
         models.tracked_evaluator = Evaluator.constant(5.0)
-        examples = evaluator.tracked_examples(models, self._unseen, self._augmenter())
-        _save(path, evaluator.train_evaluator(list(examples))._asdict())
+        fits = examples.tracked_examples(models, self._unseen, self._spoiler)
+        _save(path, train_evaluator(list(fits))._asdict())
 
 
 def _halved(**arrays: np.ndarray) -> dict[str, np.ndarray]:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from tracker.geometry.window import placement_around, to_window
-from tracker.training.augment import BUMPS, shut_eyes, unbent, warp_terms
+from tracker.training.bends import BUMPS, bump_heights, unbent
+from tracker.training.lids import shut_eyes
 
 VIEW = 1.6  # a frame shows this many window units either side of its centre
 
@@ -23,16 +24,16 @@ def animated(
 
     axis = ((np.arange(size) + 0.5) * 2 / size - 1) * VIEW
     grid = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2).astype(np.float32)
-    terms = warp_terms(grid)[:, 3:].T.reshape(-1, size, size)
+    heights = bump_heights(grid, BUMPS).astype(np.float32)
     bends = smooth(len(BUMPS), 2, pace=5) * BUMPS[:, 3:] * 0.55
     placement, blink = placement_around(shape), rng.integers(count)
     for number, (bend, (x, y, zoom, roll)) in enumerate(zip(bends, smooth(4, pace=7), strict=True)):
         shut = min(0.95, max(0.0, 1.3 - abs(number - blink) / 2.5))
         face, points = shut_eyes(picture, shape, (shut, shut)) if shut else (picture, shape)
-        source = grid + (terms.reshape(len(BUMPS), -1).T @ bend.astype(np.float32))
+        source = grid + heights @ bend.astype(np.float32)
         source = cv2.transform(source.reshape(size, size, 2), placement)
         frame = cv2.remap(face, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        points = (unbent(to_window(points, placement), bend) / VIEW + 1) * size / 2 - 0.5
+        points = (unbent(to_window(points, placement), bend, BUMPS) / VIEW + 1) * size / 2 - 0.5
         sway = cv2.getRotationMatrix2D((size / 2, size / 2), 5 * roll, np.exp(0.04 * zoom))
         sway[:, 2] += 0.035 * size * np.array([x, y])
         frame = cv2.warpAffine(frame, sway, (size, size), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)

@@ -1,21 +1,18 @@
-"""Model-labelling faces that come without landmarks."""
+"""Finding rough windows on faces that come without landmarks, and on things that only look like faces."""
 
 from pathlib import Path
 
 import numpy as np
 
 from tracker.alignment.detector import Detection, Detector
-from tracker.alignment.locator import Locator, consensus
 from tracker.errors import TrackerError
 from tracker.geometry.picture import grey
-from tracker.training.detector import Scene
-from tracker.training.faces import LabelledFace, labelled_face
+from tracker.training.scenes import Scene
 from tracker.video.pictures import pictures_in, read_picture
 
-LEAST_SIZE = 44  # pixels; a smaller boxed face shows too little to learn from
-SUREST = 0.9  # share of the model-labelled faces that is kept for training a locator
+LEAST_SIZE = 40  # pixels; a smaller face shows too little to learn from
 
-Found = tuple[np.ndarray, np.ndarray]  # a picture, and a rough window on a face in it
+Found = tuple[np.ndarray, np.ndarray]  # a picture, and a rough window in it
 
 
 def portraits(folder: Path, detector: Detector) -> list[Found]:
@@ -40,12 +37,15 @@ def boxed_faces(scenes: list[Scene]) -> list[Found]:
     ]
 
 
-def model_labelled(found: list[Found], locator: Locator, keep: float = 1.0) -> list[LabelledFace]:
-    """Each face with the mean of eight views of it, surest first; `keep` is the share to keep."""
-    scored = []
-    for picture, placement in found:
-        if first := locator.settle(picture, placement, 0.0):
-            views = [first, *locator.other_views(picture, first)]
-            sighting, scatter = consensus([*views, *map(locator.mirrored, views)])
-            scored.append((scatter, labelled_face(picture, sighting.shape)))
-    return [face for _, face in sorted(scored, key=lambda pair: pair[0])[: round(keep * len(scored))]]
+def lookalikes(scenes: list[Scene], detector: Detector) -> list[Found]:
+    """What the detector half takes for a face, well away from every real one of about that size."""
+    found = []
+    for scene in scenes:
+        sizes = np.abs(scene.sizes)
+        for seen in detector.detect(scene.picture):
+            near = np.linalg.norm(scene.points[:, 0] - seen.centre, axis=1) < 0.9 * np.maximum(
+                sizes, seen.size
+            )
+            if not (near & (sizes > seen.size / 4)).any():
+                found.append((scene.picture, seen.placement))
+    return found

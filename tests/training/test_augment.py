@@ -1,0 +1,55 @@
+"""Made-up faces must carry true labels. The shipped locator is the witness."""
+
+import numpy as np
+import pytest
+
+from tracker import FaceTracker
+from tracker.alignment.models import load_models
+from tracker.geometry.measures import nme
+from tracker.geometry.picture import SAME
+from tracker.geometry.window import SIZE, standardised
+from tracker.training.faces import labelled_face
+from tracker.training.sequences import animated
+
+torch = pytest.importorskip("torch")
+
+from tracker.training import augment, pool, spoil, tensors  # noqa: E402
+
+
+@pytest.fixture
+def faces(demo_frames):
+    torch.manual_seed(0)
+    frames = demo_frames[:30:10]
+    return [labelled_face(frame, face.landmarks) for frame in frames for face in FaceTracker().update(frame)]
+
+
+def error_of(source, change=lambda pictures: pictures):
+    placements = augment.jitters(tensors.tensor([1] * 40), 0.04)
+    pictures, shapes, _ = augment.windows(source, source.rows(40), SIZE, placements)
+    read = load_models().locator.read
+    seen = [read(window, SAME).located[:, :2] for window in change(pictures).byte().cpu().numpy()]
+    return nme(np.array(seen), shapes.cpu().numpy()).mean()
+
+
+def test_labels_follow_windows_morphs_and_lowered_lids(faces):
+    real = pool.pool_of(faces, 204)
+    assert error_of(real) < 2
+    assert error_of(pool.morphs(real, 40)) < 2.5
+    assert error_of(pool.enriched(real, 40, 0.5)) < 2.5
+
+
+def test_spoiling_harms_a_face_without_moving_it(faces):
+    real, spoiler = pool.pool_of(faces, 204), spoil.Spoiler([faces[0].picture[:30]])
+    assert error_of(real) < error_of(real, lambda pictures: spoiler.spoilt(pictures, 2)) < 5
+
+
+def test_labels_follow_an_animation(faces):
+    frames = animated(faces[0].picture, faces[0].shape, 10, 160, np.random.default_rng(0))
+    errors = [min(nme(f.landmarks, truth) for f in FaceTracker().update(frame)) for frame, truth in frames]
+    assert np.mean(errors) < 2
+
+
+def test_networks_are_given_the_same_input_in_training_as_in_tracking():
+    window = np.random.default_rng(0).integers(90, 140, (SIZE, SIZE), np.uint8)
+    batch = augment.network_input(tensors.tensor(window[None]))
+    np.testing.assert_allclose(batch.cpu(), standardised(window), atol=1e-4)
