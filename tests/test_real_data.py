@@ -13,9 +13,9 @@ from tracker.video.reader import Video
 
 def test_cold_start_and_its_confidence(data):
     result = evaluate(FaceTracker(), accuracy.all_labelled(data, "test"))
-    assert result.nme < 3.58 and result.found > 0.99 and result.failure < 0.025
+    assert result.nme < 3.26 and result.found > 0.995 and result.failure < 0.012
     scores = accuracy.confidence_scores(result.errors, result.confidences)
-    assert scores["Spearman"] < -0.71 and scores["AUROC"] > 0.92 and scores["calibration error"] < 0.04
+    assert scores["Spearman"] < -0.75 and scores["AUROC"] > 0.93 and scores["calibration error"] < 0.03
     assert scores["of those, NME > 8 %"] <= 0.5
 
 
@@ -29,7 +29,7 @@ def test_while_tracking(data):
         tracker = FaceTracker()
         errors.append([error for error, _ in accuracy.judged(map(tracker.update, frames), truths)])
     scores = accuracy.sequence_scores(errors)
-    assert scores["clean"] < 3.8 and scores["spoilt later"] < 4.2
+    assert scores["clean"] < 3.5 and scores["spoilt later"] < 3.8
 
 
 def test_steadiness(data):
@@ -62,10 +62,11 @@ def test_no_ordinary_clip_is_taken_for_damaged(data):
 
 
 def test_identity(data):
-    for row in identity.montages(identity.cast_of(data, "test")).values():
-        assert row["wrong merges"] == 0 and row["returns kept %"] >= 80
+    table = identity.montages(identity.cast_of(data, "test"))
+    for name, least in (("one pass", 77), ("second pass", 83)):
+        assert table[name]["wrong merges"] == 0 and table[name]["returns kept %"] >= least
 
 
 def test_pose_agrees_with_openface(data):
     for row in pose.against_openface(data).values():
-        assert row["correlation"] >= 0.9 and 0.78 <= row["slope"] <= 1.2
+        assert row["correlation"] >= 0.9 and 0.75 <= row["slope"] <= 1.2

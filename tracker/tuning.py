@@ -65,7 +65,7 @@ class Tuning:
     coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers
     fine_scan: float = 1.8  # and for small ones
 
-    # People. Likeness is a cosine; different people on the tuning clips reach 0.53 at most.
+    # People. Likeness is a cosine; different people on the tuning clips reach 0.53, or 0.54 in the dark.
     remembered_people: int = 64
     look_gap: float = 0.4  # least seconds between routine checks of identity
     jump_below: float = 0.8  # correlation with the last window that forces a check

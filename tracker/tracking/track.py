@@ -40,7 +40,7 @@ class Track:
 
     @property
     def single(self) -> Sighting:
-        """The full locator's sighting of this frame, made when first needed."""
+        """The locator's sighting of this frame, made when first needed."""
         if self._single is None:
             self._single = self._fitter.closer_look(self._lookout.sighting)
         return self._single
