@@ -39,7 +39,7 @@ class Recording:
         self._latest: dict[Track, int] = {}  # each track's last row
         self._pending: dict[Track, tuple[object, ...]] = {}  # doubts that await their next row
         self._renamed: dict[int, int] = {}
-        self._refitted: set[int] = set()  # frame numbers
+        self._revised: set[int] = set()  # frame numbers
 
     def add(self, result: FrameResult) -> None:
         """Call after each `update`, with what it returned."""
@@ -70,15 +70,18 @@ class Recording:
             kept = sorted(set(range(people.count)) - people.merged.keys())
             dense = {face_id: number for number, face_id in enumerate(kept)}
             self._renamed = {face_id: dense[people.final_id(face_id)] for face_id in range(people.count)}
+            changed = [old for old, new in self._renamed.items() if old != new]
+            for chunk in self._rows.chunks():
+                self._revised.update(chunk["frame"][np.isin(chunk["face_id"], changed)].tolist())
         for sweep in range(MOST_SWEEPS):  # backwards first: the first pass had only the past
             order = range(len(self._doubts))
             doubts = (self._doubts.read(i)[0] for i in (order if sweep % 2 else reversed(order)))
             if not sum(self._refit(doubt, sweep == 0) for doubt in doubts):
                 break
-        return bool(self._refitted or self._renamed)
+        return bool(self._revised)
 
     def is_revised(self, frame: int) -> bool:
-        return bool(self._renamed) or frame in self._refitted
+        return frame in self._revised
 
     def results(self) -> Iterator[FrameResult]:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
@@ -140,5 +143,5 @@ class Recording:
             return False
         record["shape"], record["scores"], record["rescued"] = fit.shape, fit.scores, True
         self._rows.overwrite(doubt["row"], record)
-        self._refitted.add(int(record["frame"][0]))
+        self._revised.add(int(record["frame"][0]))
         return bool(confidence < tuning.rescue_below <= fit.confidence)
