@@ -74,5 +74,5 @@ class Tuning:
     same_person: float = 0.55  # likeness needed to give a returning face its old id
     same_when_unclear: float = 0.63  # the same, when either side is unclear
     after_jump: float = 0.54  # likeness needed to keep an id through a cut
-    other_person: float = 0.28  # under this, a smoothly tracked face is someone else; a far turn gives 0.3
+    other_person: float = 0.28  # under this, a smoothly tracked face is someone else; far turns come close
     margin: float = 0.08  # by which the best likeness must beat the next
