@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import pi
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from tracker.geometry.measures import nme
+from tracker.geometry.picture import SAME
 from tracker.geometry.window import SIZE
 from tracker.training.augment import jitters, network_input, seen_through, windows
 from tracker.training.faces import LabelledFace
@@ -90,7 +90,7 @@ def train_locator(name: str, lessons: Lessons, run: Run) -> LocatorNetwork:
         )
 
     def report() -> str:
-        pictures = seen_through(unseen.pictures, tensor([np.eye(2, 3)] * len(unseen.pictures)), SIZE)
+        pictures = seen_through(unseen.pictures, tensor([SAME] * len(unseen.pictures)), SIZE)
         points = network(network_input(pictures))[0][..., :2]
         return f"validation NME {nme(points.cpu().numpy(), unseen.shapes.cpu().numpy()).mean():.3f}"
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from tracker.alignment.locator import Locator, consensus
 from tracker.alignment.prior import padded, similarity_modes
+from tracker.geometry.picture import SAME
 from tracker.geometry.shapes import LOWER, POINTS, UPPER, aligned, mirrored
 from tracker.geometry.window import SIZE, placement_around, to_window
 from tracker.training.augment import jitters, windows
@@ -30,7 +31,7 @@ def whitening(locator: Locator, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
     pictures, shapes, _ = windows(unseen, picks, SIZE, jitters(tensor([0.7] * len(picks))), bend=0.5)
     spoilt = spoiler.spoilt(pictures, 0.4).byte().cpu().numpy()
     for window, truth in zip(spoilt, shapes.cpu().numpy(), strict=True):
-        seen = locator.read(window, np.eye(2, 3))
+        seen = locator.read(window, SAME)
         located = consensus([seen, locator.mirrored(seen)])[0].located
         errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
     rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
