@@ -175,7 +175,8 @@ def test_a_stretch_keeps_the_files_numbers_and_times(clip):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 @pytest.mark.parametrize("harm", ["cut", "hole"])
 def test_damage_keeps_every_frame_that_decodes_and_is_reported(name, harm, tmp_path, short_frames):
-    layout = {"movflags": "faststart"} if name == "a.mp4" else {}
+    # Matroska can resume only at a cluster, so there must be one after the hole.
+    layout = {"a.mp4": {"movflags": "faststart"}, "a.mkv": {"cluster_time_limit": "200"}}.get(name, {})
     path = encode(tmp_path / name, short_frames * 5, container_options=layout)
     whole, middle = path.read_bytes(), path.stat().st_size // 2
     path.write_bytes(
