@@ -113,3 +113,11 @@ def test_a_full_disk_leaves_whole_rows_marked_as_partial(clip, tmp_path):
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and "talk.partial.csv" in done.stderr
     rows = pandas.read_csv("talk.partial.csv")
     assert len(rows) > 3 and rows.mouth_open.notna().all() and not (tmp_path / "talk.csv").exists()
+
+
+def test_ctrl_c_inside_a_kernel_is_an_interrupt_too(monkeypatch):
+    def run(_):
+        raise SystemError from KeyboardInterrupt()
+
+    monkeypatch.setattr("tracker.cli.track.run", run)
+    assert main(["track", "a.mp4"]) == 130

@@ -21,6 +21,11 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C while a Numba kernel returns arrives as the cause of a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
+
+
 def main(arguments: list[str] | None = None) -> int:
     parser = _Parser(prog="facetrack", description="Track faces in video: 68 landmarks, pose and confidence.")
     parser.add_argument("--version", action="version", version=installed_version())
@@ -40,7 +45,9 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush complains
         return 0
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not _is_interrupt(error):
+            raise
         say("interrupted; unfinished results are in files named *.partial.csv")
         return INTERRUPTED
     except (TrackerError, OSError) as error:
