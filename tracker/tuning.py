@@ -14,7 +14,7 @@ class Tuning:
     global_components: int = 14
     gallery_weight: float = 0.15  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
-    gallery_steps: int = 2  # more gain nothing
+    gallery_steps: int = 1  # more gain nothing
 
     # Fits against a person's good set.
     good_neighbours: int = 6
@@ -38,6 +38,8 @@ class Tuning:
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
     smoothing: float = 0.35  # share of the tracked fit in a stored shape, so that entries agree
+
+    expert_share: float = 0.8  # of a closer look, beside the follower's
 
     # Rescue.
     rescue_below: float = 0.9  # confidence

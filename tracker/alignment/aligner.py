@@ -17,7 +17,7 @@ REACH = 3  # pixels; the contrast filter's scale for fits that start from a loca
 _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose", "mouth")]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fit:
     sighting: Sighting
     points: np.ndarray  # (68, 2) in window units
@@ -25,7 +25,6 @@ class Fit:
     features: np.ndarray  # what the evaluator saw
     scores: np.ndarray  # confidence in the face, then in each part
     bases: np.ndarray  # the appearances it was fitted with, nearest first
-    scatter: float  # how far its views disagreed, or how far off its nearest good frame is
     excess: float  # of the locator's log spread over this person's usual
 
     @property
@@ -70,15 +69,16 @@ class Aligner:
         """The best fit that one picture allows, from the expert's eight views of the face."""
         expert = self.models.expert
         views = [expert.read(sighting.window, sighting.placement), *expert.other_views(picture, sighting)]
-        return self._fit_views([*views, *map(expert.mirrored, views)])
+        return self.study(consensus([*views, *map(expert.mirrored, views)]))
+
+    def closer_look(self, quick: Sighting) -> Sighting:
+        """The expert's view of the follower's window. It sees the mirror image, so the two err apart."""
+        share = self.tuning.expert_share
+        return consensus([self.models.expert.mirrored(quick), quick], [share, 1 - share])
 
     def study(self, sighting: Sighting) -> Fit:
-        """Fit against the gallery, from the locator's sighting and the expert's of its mirror image."""
-        return self._fit_views([sighting, self.models.expert.mirrored(sighting)])
-
-    def _fit_views(self, views: list[Sighting]) -> Fit:
-        sighting, scatter = consensus(views)
-        return self.fit_still(sighting, scatter, self.gallery_bases(sighting), sighting.located, 0.0)
+        """Fit against the gallery."""
+        return self.fit_still(sighting, self.gallery_bases(sighting), sighting.located, 0.0)
 
     def gallery_bases(self, sighting: Sighting) -> np.ndarray:
         gallery, tuning = self.models.gallery, self.tuning
@@ -87,9 +87,7 @@ class Aligner:
         )
         return np.concatenate([gallery.appearances(rows), gallery.components(tuning.global_components)])
 
-    def fit_still(
-        self, sighting: Sighting, scatter: float, bases: np.ndarray, expected: np.ndarray, pull: float
-    ) -> Fit:
+    def fit_still(self, sighting: Sighting, bases: np.ndarray, expected: np.ndarray, pull: float) -> Fit:
         models, tuning = self.models, self.tuning
         start, prior = locator_prior(
             sighting.located, models.priors["whitening"], expected, models.priors["stiffness"], pull, 1.0
@@ -99,7 +97,7 @@ class Aligner:
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
         return self.scored(
-            sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, (scatter, 0.0)
+            sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, (sighting.scatter, 0.0)
         )
 
     def scored(
@@ -114,7 +112,7 @@ class Aligner:
     ) -> Fit:
         features = describe_fit(sighting.located, points, misfit, visible, sighting.presence, *context)
         shape = to_picture(points + self.models.priors["handedness"], sighting.placement)
-        return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases, *context)
+        return Fit(sighting, points, shape, features, confidences(features, *evaluator), bases, context[1])
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
         mesh = self.models.mesh

@@ -23,6 +23,7 @@ OVERLAP = 48
 LEAST_SCORE = 0.3
 # Log brightness makes a change of exposure a change of offset, which the network ignores easily.
 _LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
+Point = np.ndarray | tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,6 @@ class Detector:
         return found
 
 
-def overlap(centre: np.ndarray, size: float, other: np.ndarray, other_size: float) -> bool:
+def overlap(centre: Point, size: float, other: Point, other_size: float) -> bool:
     """Whether two face boxes are so near that they must be of one face."""
     return bool(hypot(centre[0] - other[0], centre[1] - other[1]) < 0.4 * max(size, other_size))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from tracker.alignment.network import Network
+from tracker.alignment.read_out import ReadOut, read_out
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import MIRROR
@@ -27,12 +28,13 @@ _VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03,
 OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sighting:
     placement: np.ndarray
     window: np.ndarray  # uint8
     located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread
     presence: float  # log odds that the window holds a face
+    scatter: float = 0.0  # how far the views that it is the mean of lie from it
 
     @property
     def shape(self) -> np.ndarray:
@@ -50,13 +52,16 @@ class Sighting:
 class Locator:
     def __init__(self, network: Network) -> None:
         self._network = network
+        self._read_out = ReadOut(**network.arrays) if network.arrays else None  # format 1 has none
 
     def look(self, picture: Picture, placement: np.ndarray) -> Sighting:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
-        located, presence = self._network(standardised(window))
-        return Sighting(placement, window, located[0], presence.item())
+        outputs = self._network(standardised(window))
+        if self._read_out is None:
+            return Sighting(placement, window, outputs[0][0], outputs[1].item())
+        return Sighting(placement, window, *read_out(*outputs, *self._read_out))
 
     def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Sighting | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
@@ -79,26 +84,26 @@ class Locator:
 
 
 @kernel
-def _mean_and_scatter(views: np.ndarray) -> tuple[np.ndarray, float]:
+def _mean_and_scatter(views: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, float]:
     count, mean, scatter = len(views), np.zeros(views.shape[1:], np.float32), 0.0
     for i in range(len(mean)):
-        for view in views:
+        for k in range(count):
             for axis in range(3):
-                mean[i, axis] += view[i, axis] / count
+                mean[i, axis] += shares[k] * views[k, i, axis]
         squares = 0.0
-        for view in views:
-            squares += (view[i, 0] - mean[i, 0]) ** 2 + (view[i, 1] - mean[i, 1]) ** 2
-        scatter += np.sqrt(squares / max(count - 1, 1))
+        for k in range(count):
+            squares += shares[k] * ((views[k, i, 0] - mean[i, 0]) ** 2 + (views[k, i, 1] - mean[i, 1]) ** 2)
+        scatter += np.sqrt(squares * count / max(count - 1, 1))
     return mean, scatter / len(mean)
 
 
-def consensus(sightings: list[Sighting]) -> tuple[Sighting, float]:
-    """The mean of several views in the first one's window, and how far they lie from it."""
-    first = sightings[0]
+def consensus(sightings: list[Sighting], shares: list[float] | None = None) -> Sighting:
+    """The mean of several views, in the first one's window."""
+    first, shares = sightings[0], shares or [1 / len(sightings)] * len(sightings)
     views = np.array([sighting.located for sighting in sightings])
-    for view, sighting in zip(views, sightings, strict=True):
+    for k, sighting in enumerate(sightings):
         if sighting.placement is not first.placement:
-            view[:, :2] = to_window(sighting.shape, first.placement)
-    mean, scatter = _mean_and_scatter(views)
-    presence = sum(sighting.presence for sighting in sightings) / len(sightings)
-    return Sighting(first.placement, first.window, mean, presence), scatter
+            views[k, :, :2] = to_window(sighting.shape, first.placement)
+    mean, scatter = _mean_and_scatter(views, np.array(shares))
+    presence = sum(share * sighting.presence for share, sighting in zip(shares, sightings, strict=True))
+    return Sighting(first.placement, first.window, mean, presence, scatter)

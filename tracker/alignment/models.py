@@ -12,13 +12,13 @@ from tracker.alignment.detector import Detector
 from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.gallery import Gallery
 from tracker.alignment.locator import Locator
-from tracker.alignment.network import Network, load_network
+from tracker.alignment.network import Network
 from tracker.alignment.published import PublishedAligner
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import Mesh
 from tracker.geometry.shapes import POINTS
 
-FORMAT = 2  # 1 had no expert and no handedness
+FORMAT = 2  # 1 had no expert and no handedness, and ran its read-outs in ONNX
 MANIFEST = "format.json"
 
 
@@ -50,7 +50,7 @@ class Models:
         return {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in stored.items()}
 
     def network(self, name: str) -> Network:
-        return load_network(self.folder / f"{name}.onnx")
+        return Network(self.folder / f"{name}.onnx")
 
     @cached_property
     def digest(self) -> str:

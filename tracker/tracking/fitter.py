@@ -5,7 +5,7 @@ import numpy as np
 
 from tracker.alignment import lcaam
 from tracker.alignment.aligner import REACH, Aligner, Fit
-from tracker.alignment.locator import Sighting, consensus
+from tracker.alignment.locator import Sighting
 from tracker.alignment.prior import locator_prior, moved_onto
 from tracker.geometry.kernel import kernel
 from tracker.geometry.measures import mean_distance
@@ -54,13 +54,6 @@ class PersonFitter(Aligner):
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
         return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
 
-    def closer_look(self, quick: Sighting) -> Sighting:
-        """The locator's view of the follower's window, with the expert's if it is a very poor one."""
-        seen = self.models.locator.read(quick.window, quick.placement)
-        if seen.spread > self.tuning.puzzled_above:
-            return consensus([seen, self.models.expert.mirrored(seen)])[0]
-        return seen
-
     def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
         """Re-fit the locator's sighting against good frames, blurred ones too.
 
@@ -86,7 +79,7 @@ class PersonFitter(Aligner):
         """Re-fit a photo with the person's good photos beside its gallery neighbours."""
         bases = np.concatenate([near.bases, self.gallery_bases(first.sighting)])
         return self.fit_still(
-            first.sighting, first.scatter, bases, near.views[FITTED], self.tuning.photo_pull
+            first.sighting, bases, near.views[FITTED], self.tuning.photo_pull
         )
 
     def is_better(self, fit: Fit, confidence: float) -> bool:

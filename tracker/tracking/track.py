@@ -25,24 +25,24 @@ PATIENCE = 3  # the wait between studies grows by this after one that was not co
 
 class Track:
     def __init__(
-        self, fitter: PersonFitter, person: Person, fit: Fit, single: Sighting, look: np.ndarray
+        self, fitter: PersonFitter, person: Person, fit: Fit, first: Sighting, look: np.ndarray
     ) -> None:
         self._fitter, self._tuning = fitter, fitter.tuning
         self.person, self.rescued = person, False
         self.age = 0.0  # seconds
         self._looked_at, self._last_look = 0.0, look
-        self._lookout = Lookout(fitter.models.follower, fitter.tuning, single)
+        self._lookout = Lookout(fitter, first)
         self._unsure = GoodSet(replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity)))
         self._near: Neighbours | None = None
-        self._single: Sighting | None = single
+        self._single: Sighting | None = None
         self._keep(fit)
         self._learn(fit, None)
 
     @property
     def single(self) -> Sighting:
-        """The locator's sighting of this frame, made when first needed."""
+        """A closer look at this frame, taken when first needed."""
         if self._single is None:
-            self._single = self._fitter.closer_look(self._lookout.sighting)
+            self._single = self._lookout.closer_look()
         return self._single
 
     @property
@@ -81,18 +81,23 @@ class Track:
             self.person.id, self.fit.shape, self.fit.scores, self.rescued, len(self.person.good), head
         )
 
-    def follow(self, frame: Picture, elapsed: float) -> None:
-        """The follower's sighting, fitted against the good set."""
+    def glance(self, frame: Picture, elapsed: float) -> None:
+        """Get the follower's sighting of a new frame."""
         self.age += elapsed
         self._last, self._pull = self.fit.points, self._tuning.pull * min(FRAME_TIME / elapsed, 2.0)
         self._lookout.look(frame, self.placement, self._last)
-        self._single, self.rescued, self._near = None, False, self._neighbours()
+
+    def follow(self) -> None:
+        """Fit that sighting against the good set."""
+        self._single, self.rescued = None, False
+        if self._has_learnt or not self._lookout.is_unchanged:
+            self._near, self._has_learnt = self._neighbours(), False
         self._keep(
             self._fitter.follow(self._lookout.sighting, self._near, self._spare, self._last, self._pull)
         )
 
     def rescue(self) -> None:
-        """Re-fit with the locator and keep the better fit."""
+        """Re-fit from a closer look and keep the better fit."""
         single = self.single
         if self._near is not None:
             fit = self._fitter.rescue(single, self._near, [self._last], self._pull)
@@ -141,7 +146,7 @@ class Track:
 
     def _learn(self, studied: Fit, tracked: Fit | None) -> None:
         confident = self._fitter.is_good(studied)
-        self._spare = studied.bases
+        self._spare, self._has_learnt = studied.bases, True
         self._next_study = self.age + self._tuning.study_gap * (1 if confident else PATIENCE)
         store = self.person.good if confident else self._unsure
         self._fitter.admit(store, studied, self._lookout.sighting, self.single, tracked)

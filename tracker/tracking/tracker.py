@@ -1,5 +1,7 @@
 """The frame loop."""
 
+from itertools import combinations
+
 import numpy as np
 
 from tracker.alignment.detector import overlap
@@ -26,9 +28,13 @@ class FaceTracker(BaseTracker):
         self._lost_at = -float("inf")
 
     def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
+        # Each stage runs for all faces in turn, while its weights are in the processor's cache.
+        for track in self.tracks:
+            track.glance(frame, elapsed)
+        for track in self.tracks:
+            track.follow()
         ended = []
         for track in self.tracks:
-            track.follow(frame, elapsed)
             if track.in_doubt:
                 track.rescue()
             if track.is_gone(frame) or not self._remember(track, frame):
@@ -58,12 +64,12 @@ class FaceTracker(BaseTracker):
 
     def _duplicates(self, ended: list[Track], frame: Picture) -> list[Track]:
         """Of two tracks on one face, as when people cross, the one that it resembles less."""
-        live, losers = [track for track in self.tracks if track not in ended], []
-        for i, first in enumerate(live):
-            for second in live[:i]:
-                if _same_place(first.placement, second.placement):
-                    losers.append(min(first, second, key=lambda t: t.person.likeness(t.look(frame))))
-        return losers
+        live = [(track, _box(track.placement)) for track in self.tracks if track not in ended]
+        return [
+            min(first, second, key=lambda track: track.person.likeness(track.look(frame)))
+            for (first, box), (second, other) in combinations(live, 2)
+            if overlap(*box, *other)
+        ]
 
     def _end(self, ended: list[Track], frame: Picture) -> None:
         """End tracks, and start again where each was: a cut often leaves a face in the same spot."""
@@ -99,8 +105,8 @@ class FaceTracker(BaseTracker):
         self.tracks.append(Track(self.fitter, person, fit, sighting, look))
 
     def _is_tracked(self, placement: np.ndarray) -> bool:
-        return any(_same_place(placement, track.placement) for track in self.tracks)
+        return any(overlap(*_box(placement), *_box(track.placement)) for track in self.tracks)
 
 
-def _same_place(first: np.ndarray, second: np.ndarray) -> bool:
-    return overlap(first[:, 2], side_of(first), second[:, 2], side_of(second))
+def _box(placement: np.ndarray) -> tuple[tuple[float, float], float]:
+    return (placement.item(2), placement.item(5)), side_of(placement)

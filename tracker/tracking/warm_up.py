@@ -28,7 +28,8 @@ def warm_up(models: Models) -> None:
     sighting, look = models.locator.look(picture, placement), embedding(models.identity, picture, placement)
     track = Track(fitter, People(tuning).meet(look, []), fitter.first_fit(picture, sighting), sighting, look)
     track.placement = placement
-    track.follow(picture, FRAME_TIME)
+    track.glance(picture, FRAME_TIME)
+    track.follow()
     track.rescue()
     track.study()
     face = track.face(Head(**models.head, intrinsics=Camera().intrinsics(SIZE, SIZE)))

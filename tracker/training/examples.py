@@ -29,7 +29,7 @@ Example = tuple[np.ndarray, np.ndarray, np.ndarray]  # features; each point's er
 
 def still_examples(aligner: Aligner, faces: list[LabelledFace], spoiler: Spoiler) -> Iterator[Example]:
     """Each face as it is, then bent, spoilt and started from ever worse windows."""
-    locator, rng = aligner.models.locator, numpy_rng()
+    locator, follower, rng = aligner.models.locator, aligner.models.follower, numpy_rng()
     for face in faces:
         for harm in (0, 0, 0, 0.5, 0.5, 1, 1, 2, 2, 3):
             picture, truth, covered = _harmed(face, spoiler, harm, rng)
@@ -37,7 +37,10 @@ def still_examples(aligner: Aligner, faces: list[LabelledFace], spoiler: Spoiler
             start = placement_around(truth) @ np.vstack([jitter, (0, 0, 1)])
             sighting = locator.settle(picture, start, -np.inf) if harm < 3 else locator.look(picture, start)
             assert sighting is not None
-            fit = aligner.first_fit(picture, sighting) if rng.random() < 0.5 else aligner.study(sighting)
+            if rng.random() < 0.5:
+                fit = aligner.first_fit(picture, sighting)
+            else:
+                fit = aligner.study(aligner.closer_look(follower.read(sighting.window, sighting.placement)))
             yield fit.features, point_errors(fit.shape, truth), covered
 
 

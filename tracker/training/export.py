@@ -1,5 +1,6 @@
 """From a trained network to an 8-bit ONNX file."""
 
+import base64
 import contextlib
 import io
 import logging
@@ -14,7 +15,8 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
-from tracker.alignment.network import INPUT
+from tracker.alignment.network import ARRAYS, INPUT
+from tracker.training.networks import LocatorNetwork
 
 RANGE_SAMPLES = 300  # inputs from which the 8-bit ranges are chosen
 
@@ -25,6 +27,24 @@ class _Samples(quantization.CalibrationDataReader):
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(({INPUT: sample} for sample in self._samples), None)
+
+
+class _Attending(nn.Module):
+    def __init__(self, network: LocatorNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, folded: Tensor) -> tuple[Tensor, ...]:
+        return self.network.attended(folded)
+
+
+def export_locator(network: LocatorNetwork, inputs: Callable[[], Tensor], path: Path) -> None:
+    """The read-out's arrays go in the same file, as metadata."""
+    export(_Attending(network), inputs, path)
+    arrays, model = io.BytesIO(), onnx.load(path)
+    np.savez(arrays, allow_pickle=False, **network.read_out()._asdict())
+    model.metadata_props.add(key=ARRAYS, value=base64.b64encode(arrays.getvalue()).decode())
+    onnx.save(model, path)
 
 
 def export(network: nn.Module, inputs: Callable[[], Tensor], path: Path, any_size: bool = False) -> None:

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tracker.alignment.read_out import ReadOut
 from tracker.geometry.shapes import POINTS
 
 IDENTITY_WIDTH = 96
 OFFSET_UNIT = 0.2  # window units; keeps offsets near 1 inside the locator
+READ_GAIN, CORRECTION_GAIN = 0.4, 0.2  # so that attention alone places the points at first
 
 Layers = Sequence[tuple[int, ...]]  # each is inputs, outputs, and optionally stride and kernel
 # Fine, coarse and merging layers, then the widths of the read-out.
@@ -78,25 +80,52 @@ class LocatorNetwork(nn.Module):
         self.register_buffer("units", torch.tensor([OFFSET_UNIT, OFFSET_UNIT, 1.0]))
         self.register_buffer("origin", functional.pad(mean, (0, 1), value=-3.5))
 
-    def forward(self, folded: Tensor) -> tuple[Tensor, Tensor]:
+    def attended(self, folded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The features and the place that each point attends to, and the coarsest map.
+
+        ONNX Runtime runs the network this far.
+        """
         count = len(folded)
         fine = self.fine(folded.permute(0, 3, 1, 2))
         coarse = self.coarse(fine)
-        whole = self.whole(coarse)
         context = self.spread_out(coarse).permute(0, 2, 3, 1).reshape(count, 6, 6, 2, -1)
         context = context.transpose(2, 3).reshape(count, 12, 12, -1).permute(0, 3, 1, 2)
         cells = self.merge(torch.cat([fine, context], 1)).permute(0, 2, 3, 1).reshape(count, 144, -1)
         attention = ((self.attend @ cells.transpose(1, 2)).float() + self.nearness).softmax(2)
-        seen = attention @ cells
-        if self.training:  # the same sum, in the form that suits a batch
-            local = torch.einsum("npc,pcr->npr", seen, self.read).float()
-        else:
-            local = (seen[:, :, None] * self.read.transpose(1, 2).contiguous()).sum(3).float()
         with torch.autocast(folded.device.type, enabled=False):  # positions need all their bits
-            local = 0.4 * local + attention @ self.grid - self.rest
+            places = attention @ self.grid
+        return (attention @ cells).transpose(1, 2), places, self.whole[0](coarse).permute(0, 2, 3, 1)
+
+    def forward(self, folded: Tensor) -> tuple[Tensor, Tensor]:
+        seen, places, top = self.attended(folded)
+        local = READ_GAIN * torch.einsum("ncp,pcr->npr", seen, self.read).float() + places - self.rest
+        whole = self.whole[1:](top.permute(0, 3, 1, 2))
         mixed = self.mix(torch.cat([local.flatten(1), whole.float()], 1))
-        each = local[..., :3] + 0.2 * self.correct(mixed).float().reshape(-1, POINTS, 3)
+        each = local[..., :3] + CORRECTION_GAIN * self.correct(mixed).float().reshape(-1, POINTS, 3)
         return each * self.units + self.origin, self.is_face(mixed).float()
+
+    @torch.no_grad()
+    def read_out(self) -> ReadOut:
+        """The layers after `attended`, for the kernel that runs them while tracking."""
+        whole, mix, units = self.whole[2], self.mix[0], CORRECTION_GAIN * self.units.repeat(POINTS)
+        local, others = mix.weight.tensor_split([self.rest.numel()], 1)
+        parts = (
+            READ_GAIN * self.read.permute(2, 1, 0).flatten(1),
+            self.rest[:, :2],
+            *_in_bytes(whole.weight.unflatten(1, (-1, 9)).mT.flatten(1), whole.bias),
+            *_in_bytes(torch.cat([local.unflatten(1, (POINTS, -1)).mT.flatten(1), others], 1), mix.bias),
+            *_in_bytes(
+                torch.cat([self.correct.weight * units[:, None], self.is_face.weight]),
+                torch.cat([self.correct.bias * units + self.origin.flatten(), self.is_face.bias]),
+            ),
+            self.units,
+        )  # fmt: skip
+        return ReadOut(*(part.detach().cpu().contiguous().numpy() for part in parts))
+
+
+def _in_bytes(weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    scale = weight.abs().amax(1) / 127
+    return (weight.T / scale).round().to(torch.int8), torch.stack([scale, bias])
 
 
 class DetectorNetwork(nn.Module):

@@ -32,7 +32,7 @@ def whitening(locator: Locator, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
     spoilt = spoiler.spoilt(pictures, 0.4).byte().cpu().numpy()
     for window, truth in zip(spoilt, shapes.cpu().numpy(), strict=True):
         seen = locator.read(window, SAME)
-        located = consensus([seen, locator.mirrored(seen)])[0].located
+        located = consensus([seen, locator.mirrored(seen)]).located
         errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
     rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
     covariance = rows.T @ rows / len(rows)
@@ -49,7 +49,7 @@ def handedness(locator: Locator, faces: list[LabelledFace]) -> np.ndarray:
     errors = []
     for face in faces:
         seen = locator.look(face.picture, placement_around(face.shape))
-        located = consensus([seen, locator.mirrored(seen)])[0].located
+        located = consensus([seen, locator.mirrored(seen)]).located
         errors.append(to_window(face.shape, seen.placement) - located[:, :2])
     usual = np.median(errors, 0)
     usual[UPPER] = usual[LOWER] = (usual[UPPER] + usual[LOWER]) / 2  # so that shut stays shut

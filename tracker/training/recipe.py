@@ -17,7 +17,7 @@ from tracker.geometry.mesh import mesh_of
 from tracker.geometry.window import placement_around
 from tracker.training import detector, examples, identity, locator, priors, teacher
 from tracker.training.evaluator import train_evaluator
-from tracker.training.export import export
+from tracker.training.export import export, export_locator
 from tracker.training.faces import (
     FINE_WINDOW,
     LabelledFace,
@@ -140,7 +140,7 @@ class Recipe:
 
     def _locator(self, path: Path) -> None:
         network = locator.train_locator(path.stem, self._lessons, self._run)
-        export(network, lambda: self._lessons.batch(1.0)[0], path)
+        export_locator(network, lambda: self._lessons.batch(1.0)[0], path)
 
     def _identity(self, path: Path) -> None:
         people = [*self._labels.people, *([face] for face in self._labels.faces)]
