@@ -61,7 +61,7 @@ class Tuning:
     sure_score: float = 0.95  # a detection this sure starts a track on those easier terms
     least_presence: float = -1.0  # down to which a face is kept if its likeness is at least
     still_them: float = 0.42  # this
-    unchanged_below: float = 0.25  # brightness spreads; under this the follower need not run
+    unchanged_below: float = 0.28  # brightness spreads; under this the follower need not run
     recentre_beyond: float = 0.03  # shift at which the window is cut again before it runs
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
     coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers

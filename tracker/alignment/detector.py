@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.alignment.network import Network
 from tracker.geometry.picture import SAME, Picture, resampled
-from tracker.geometry.window import MARGIN, fold
+from tracker.geometry.window import FOLD, MARGIN, fold
 
 STRIDE = 8  # level pixels for each output cell
 SMALLEST, LARGEST = 17.0, 96.0  # the face sizes, in level pixels, that the network knows
@@ -75,7 +75,8 @@ def tiles_of(height: int, width: int) -> tuple[tuple[Tile, ...], tuple[Tile, ...
 
 
 def detector_input(level: np.ndarray) -> np.ndarray:
-    return fold(cv2.LUT(level, _LOG_GREY), 160.0, 0.02)
+    folded = np.empty((1, len(level) // FOLD, level.shape[1] // FOLD, FOLD * FOLD), np.float32)
+    return fold(cv2.LUT(level, _LOG_GREY), 160.0, 0.02, folded)
 
 
 def _level_pixels(picture: Picture, tile: Tile) -> np.ndarray:

@@ -6,12 +6,12 @@ from math import cos, sin
 import cv2
 import numpy as np
 
-from tracker.alignment.network import Network
+from tracker.alignment.network import Network, WindowNetwork
 from tracker.alignment.read_out import ReadOut, read_out
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import MIRROR
-from tracker.geometry.window import cut, placement_around, standardised, to_picture, to_window
+from tracker.geometry.window import cut, placement_around, to_picture, to_window
 
 
 def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
@@ -51,16 +51,16 @@ class Sighting:
 
 class Locator:
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self._network = WindowNetwork(network)
         self._read_out = ReadOut(**network.arrays) if network.arrays else None  # format 1 has none
 
     def look(self, picture: Picture, placement: np.ndarray) -> Sighting:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
-        outputs = self._network(standardised(window))
+        outputs = self._network(window)
         if self._read_out is None:
-            return Sighting(placement, window, outputs[0][0], outputs[1].item())
+            return Sighting(placement, window, outputs[0][0].copy(), outputs[1].item())
         return Sighting(placement, window, *read_out(*outputs, *self._read_out))
 
     def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Sighting | None:

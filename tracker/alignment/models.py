@@ -12,7 +12,7 @@ from tracker.alignment.detector import Detector
 from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.gallery import Gallery
 from tracker.alignment.locator import Locator
-from tracker.alignment.network import Network
+from tracker.alignment.network import Network, WindowNetwork
 from tracker.alignment.published import PublishedAligner
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import Mesh
@@ -74,8 +74,8 @@ class Models:
         return Locator(self.network("follower"))
 
     @cached_property
-    def identity(self) -> Network:
-        return self.network("identity")
+    def identity(self) -> WindowNetwork:
+        return WindowNetwork(self.network("identity"))
 
     @cached_property
     def mesh(self) -> Mesh:

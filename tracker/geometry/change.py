@@ -7,6 +7,9 @@ from tracker.geometry.window import CONTRAST_FLOOR, FOLD, SIZE
 
 CELLS = SIZE // FOLD
 RIM = 2  # cells left out all round: background
+# How much a change in each cell matters. The fit follows a head's slow turn, but not a lid or a lip.
+_MATTERS = np.full((CELLS, CELLS), 0.4, np.float32)
+_MATTERS[3:8, 5:19] = _MATTERS[13:19, 8:16] = 1
 
 
 @kernel
@@ -34,7 +37,7 @@ def cells_of(window: np.ndarray) -> np.ndarray:
 @kernel
 def compare(old: np.ndarray, new: np.ndarray) -> tuple[float, float, float, float]:
     """The correlation of their edges; the shift in x and y, in window units, that best explains the
-    difference; and the largest difference that it leaves, in standard deviations of brightness.
+    difference; and the largest difference that it leaves where that matters, in standard deviations of brightness.
     """
     xx = xy = yy = xe = ye = both = one = other = 1e-6
     for y in range(RIM, CELLS - RIM):
@@ -46,9 +49,9 @@ def compare(old: np.ndarray, new: np.ndarray) -> tuple[float, float, float, floa
             xx, xy, yy, xe, ye = (xx + gx * gx, xy + gx * gy, yy + gy * gy, xe + gx * error, ye + gy * error)
     determinant = xx * yy - xy * xy + 1e-6
     dx, dy, largest = (yy * xe - xy * ye) / determinant, (xx * ye - xy * xe) / determinant, 0.0
-    for y in range(2 * RIM, CELLS - RIM - 1):
+    for y in range(RIM + 1, CELLS - RIM - 1):
         for x in range(2 * RIM, CELLS - 2 * RIM):
             gx = old[y, x + 1] - old[y, x - 1] + new[y, x + 1] - new[y, x - 1]
             gy = old[y + 1, x] - old[y - 1, x] + new[y + 1, x] - new[y - 1, x]
-            largest = max(largest, abs(old[y, x] - new[y, x] - (gx * dx + gy * dy) / 4))
+            largest = max(largest, _MATTERS[y, x] * abs(old[y, x] - new[y, x] - (gx * dx + gy * dy) / 4))
     return both / np.sqrt(one * other), dx * 2 / CELLS, dy * 2 / CELLS, largest

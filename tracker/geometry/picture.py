@@ -59,14 +59,27 @@ def _crop_to(
 
 
 @kernel
+def _grey_levels(colours: np.ndarray) -> np.ndarray:
+    """As `grey` to within a level, and quicker on a face's worth of pixels."""
+    result = np.empty(colours.shape[:2], np.uint8)
+    source, target = colours.ravel(), result.ravel()
+    for i in range(len(target)):
+        blue, green, red = source[3 * i], source[3 * i + 1], source[3 * i + 2]
+        target[i] = np.uint16(29 * blue + 150 * green + 77 * red + 128) >> 8
+    return result
+
+
+@kernel
 def _means_of_four(values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """The mean of each 2 × 2 pixels. It lies between them, so the warp is moved by half a pixel."""
-    result, last = np.empty_like(values), values.shape[1] - 1
+    result, upper = np.empty_like(values), values.ravel()
+    lower, target = upper[values.shape[1] :], result.ravel()
+    for i in range(len(lower) - 1):
+        target[i] = np.uint32(np.uint32(upper[i]) + upper[i + 1] + lower[i] + lower[i + 1] + 2) >> 2
+    for x in range(values.shape[1]):
+        result[-1, x] = values[-1, x]
     for y in range(len(values)):
-        upper, lower, target = values[y], values[min(y + 1, len(values) - 1)], result[y]
-        for x in range(last):
-            target[x] = np.uint32(np.uint32(upper[x]) + upper[x + 1] + lower[x] + lower[x + 1] + 2) >> 2
-        target[last] = upper[last]
+        result[y, -1] = values[y, -1]
     matrix[0, 2] -= 0.5
     matrix[1, 2] -= 0.5
     return result
@@ -85,8 +98,9 @@ def resampled(
     if span < SPARSE_FROM:
         matrix = _pixel_map(outer, placement, step, corner[0] + step / 2, corner[1] + step / 2)
         left, right, top, bottom = _crop_to(matrix, *size, source.shape[1], source.shape[0])
-        part = source[top:bottom, left:right]
-        part = part.copy() if part.ndim == 2 else grey(part)
+        part = source[top:bottom, left:right].copy()
+        if part.ndim == 3:
+            part = _grey_levels(part)
         if span >= AVERAGED_FROM:
             part = _means_of_four(part, matrix)
         cells = _warped(part, matrix, size, cv2.INTER_LINEAR)

@@ -13,6 +13,7 @@ from tracker.geometry.shapes import MIRROR
 SIZE = 96  # pixels
 MARGIN = 1.24  # window side over the longer side of the shape's box
 FOLD = 4  # the networks take 4 × 4 pixel blocks as 16 channels
+FOLDED = (1, SIZE // FOLD, SIZE // FOLD, FOLD * FOLD)
 CONTRAST_FLOOR = 2.0  # grey levels; keeps a blank wall from being stretched into noise
 
 
@@ -63,10 +64,9 @@ def cut(picture: Picture, placement: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def fold(values: np.ndarray, offset: float, gain: float) -> np.ndarray:
-    """(H, W) → (1, H/4, W/4, 16) float32 of (value − offset) × gain, the networks' layout."""
-    rows, columns = values.shape[0] // FOLD, values.shape[1] // FOLD
-    result = np.empty((1, rows, columns, FOLD * FOLD), np.float32)
+def fold(values: np.ndarray, offset: float, gain: float, result: np.ndarray) -> np.ndarray:
+    """(H, W) into (1, H/4, W/4, 16) float32 of (value − offset) × gain, the networks' layout."""
+    rows, columns = result.shape[1:3]
     for y in range(rows * FOLD):
         line, target, first = values[y], result[0, y // FOLD], y % FOLD * FOLD
         for column in range(columns):
@@ -77,7 +77,7 @@ def fold(values: np.ndarray, offset: float, gain: float) -> np.ndarray:
 
 
 @kernel
-def standardised(window: np.ndarray) -> np.ndarray:
+def standardise(window: np.ndarray, result: np.ndarray) -> np.ndarray:
     """The folded window, scaled so that its middle, where the face is, has mean 0 and spread 1."""
     total = squares = np.int32(0)
     edge = SIZE // 6
@@ -88,7 +88,7 @@ def standardised(window: np.ndarray) -> np.ndarray:
             squares += value * value
     count = (SIZE - 2 * edge) ** 2
     mean = float(total / count)
-    return fold(window, mean, 1 / np.sqrt(squares / count - mean * mean + CONTRAST_FLOOR**2))
+    return fold(window, mean, 1 / np.sqrt(squares / count - mean * mean + CONTRAST_FLOOR**2), result)
 
 
 @kernel

@@ -24,7 +24,7 @@ def warm_up(models: Models) -> None:
     placement, fitter = np.array([[1.0, 0, 1], [0, 1, 1]]) * SIZE / 2, PersonFitter(models, tuning)
     models.detector.detect(picture)
     side_of(placement)
-    cut(picture, 2 * placement)
+    cut(np.dstack([picture] * 3), 2 * placement)
     sighting, look = models.locator.look(picture, placement), embedding(models.identity, picture, placement)
     track = Track(fitter, People(tuning).meet(look, []), fitter.first_fit(picture, sighting), sighting, look)
     track.placement = placement

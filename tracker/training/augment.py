@@ -63,6 +63,6 @@ def levelled(pictures: Tensor) -> Tensor:
 
 
 def network_input(pictures: Tensor) -> Tensor:
-    """`standardised`, for a batch."""
+    """`standardise`, for a batch."""
     blocks = levelled(pictures).unflatten(2, (-1, FOLD)).unflatten(1, (-1, FOLD))
     return blocks.transpose(2, 3).flatten(3)
