@@ -76,5 +76,8 @@ class Tuning:
     same_person: float = 0.55  # likeness needed to give a returning face its old id
     same_when_unclear: float = 0.63  # the same, when either side is unclear
     after_jump: float = 0.54  # likeness needed to keep an id through a cut
-    other_person: float = 0.28  # under this, a smoothly tracked face is someone else; far turns come close
+    after_jolt: float = 0.28  # and through the mildest jump that forces a check
+    other_person: float = 0.42  # under this, a smoothly tracked face in a known pose is someone else
+    turn_allowance: float = 1.2  # likeness forgiven for each radian from the nearest known pose
+    dissolve_time: float = 0.9  # seconds for which a track's look is too new to vouch for another
     margin: float = 0.08  # by which the best likeness must beat the next

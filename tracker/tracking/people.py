@@ -24,10 +24,17 @@ class Person:
         """The mean of the best few cosines between these identity vectors and the person's."""
         return float(np.sort(self.looks @ looks.T, axis=None)[-2:].mean())
 
-    def add_look(self, look: np.ndarray) -> None:
-        """Of a clear face. The first replaces the unclear one that the person was met by."""
-        if not self.clear:
+    def forget(self, looks: list[np.ndarray]) -> None:
+        """Of these identity vectors, those that were added to the first."""
+        for look in looks:
+            self.looks = np.vstack([self.looks[0], self.looks[1:][(self.looks[1:] != look).any(1)]])
+
+    def add_look(self, look: np.ndarray, clear: bool) -> None:
+        """Unclear looks are kept only until there is a clear one."""
+        if clear and not self.clear:
             self.looks, self.clear = look[None], True
+        if clear != self.clear:
+            return
         if (self.looks @ look).max() < NEW_LOOK:
             self.looks = np.vstack([self.looks, look])
         if len(self.looks) > LOOKS:  # the most redundant goes
@@ -90,8 +97,8 @@ class People:
         kept, gone = sorted((person, other), key=lambda one: one.id)
         for entry in gone.good.entries:
             kept.good.add(entry)
-        for look in gone.looks if gone.clear else ():
-            kept.add_look(look)
+        for look in gone.looks:
+            kept.add_look(look, gone.clear)
         kept.seen_with |= gone.seen_with
         for witness in gone.seen_with & self.known.keys():
             self.known[witness].seen_with.add(kept.id)

@@ -30,7 +30,7 @@ class PublishedTracker(BaseTracker):
             nearby = (
                 person for old, person in last
                 if person not in present and overlap(old.centre, old.size, detection.centre, detection.size)
-                and person.likeness(look) >= self.tuning.other_person
+                and person.likeness(look) >= self.tuning.after_jolt
             )  # fmt: skip
             person = next(nearby, None) or self.people.meet(look, present)
             person.last_seen = self._now

@@ -16,6 +16,7 @@ from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
 from tracker.tracking.lookout import Lookout
 from tracker.tracking.people import Person
+from tracker.tracking.witness import Witness
 
 FRAME_TIME = 1 / 30  # seconds; what `Tuning.pull` is stated for
 NEW_TIME = 2.0  # seconds in which a track's identity is looked at whether or not it is studied
@@ -30,7 +31,7 @@ class Track:
         self._fitter, self._tuning = fitter, fitter.tuning
         self.person, self.rescued = person, False
         self.age = 0.0  # seconds
-        self._looked_at, self._last_look = 0.0, look
+        self._witness = Witness(fitter.tuning, look, fit.points)
         self._lookout = Lookout(fitter, first)
         self._unsure = GoodSet(replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity)))
         self._near: Neighbours | None = None
@@ -72,7 +73,7 @@ class Track:
     @property
     def wants_look(self) -> bool:
         """Whether to check who this is: after an abrupt change, and now and then before a study."""
-        due = self.age >= self._looked_at + self._tuning.look_gap
+        due = self.age >= self._witness.looked_at + self._tuning.look_gap
         jumped = self._lookout.continuity < self._tuning.jump_below
         return jumped or (due and (self.age < NEW_TIME or self.wants_study))
 
@@ -123,12 +124,7 @@ class Track:
         return embedding(self._fitter.models.identity, frame, self.placement)
 
     def is_same_person(self, look: np.ndarray) -> bool:
-        """The track's last look counts too, which carries a face through poses that its person lacks."""
-        likeness = max(self.person.likeness(look), float(self._last_look @ look))
-        self._looked_at, self._last_look = self.age, look
-        tuning = self._tuning
-        scale = (tuning.cut_below, tuning.jump_below), (tuning.after_jump, tuning.other_person)
-        return likeness >= float(np.interp(self._lookout.continuity, *scale))
+        return self._witness.vouches(self.person, look, self.fit.points, self.age, self._lookout.continuity)
 
     def _neighbours(self) -> Neighbours | None:
         """From the good set. For a look that it has nothing like, such as a profile that never

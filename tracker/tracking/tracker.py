@@ -54,10 +54,9 @@ class FaceTracker(BaseTracker):
             look = track.look(frame)
             if not track.is_same_person(look):
                 return False
-            if track.fit.spread <= self.tuning.clear_spread:
-                track.person.add_look(look)
-                if track.age < DOUBT_TIME:
-                    track.person = self.people.join_if_known(track.person)
+            track.person.add_look(look, track.fit.spread <= self.tuning.clear_spread)
+            if track.age < DOUBT_TIME:
+                track.person = self.people.join_if_known(track.person)
         if track.wants_study:
             track.study()
         return True
