@@ -14,6 +14,7 @@ from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import PARTS, POINTS
 
 STEPS = 5  # of Gauss-Newton
+PADDED = 144  # 68 × 2 residuals, then zeros to fill whole SIMD registers
 _PART_OF = np.array([
     next(i for i, part in enumerate(PARTS.values()) if part.start <= point < part.stop)
     for point in range(POINTS)
@@ -85,7 +86,7 @@ def _solve(rows: np.ndarray, damping: np.ndarray, state: np.ndarray) -> np.ndarr
     system = np.empty((n, n + 1))
     for i in range(n):
         for j in range(i, n + 1):
-            total = 0.0
+            total = np.float32(0)
             for k in range(rows.shape[1]):
                 total += rows[i, k] * rows[j, k]
             system[i, j] = total
@@ -134,7 +135,7 @@ def _place(
     state, damping = np.zeros(6 + count), np.ones(6 + count)
     state[0], state[1], state[2], state[3], state[4], state[5] = _first_guess(rays, mean)
     damping[:3] = 1e-9
-    rows, points = np.empty((7 + count, 2 * POINTS)), np.empty((POINTS, 3))
+    rows, points = np.zeros((7 + count, PADDED), np.float32), np.empty((POINTS, 3))
     for step in range(STEPS + 1):
         turn = rotation(state[3], state[4], state[5])
         sine, cosine = np.sin(state[3]), np.cos(state[3])

@@ -1,7 +1,6 @@
 """Many videos at once, on this machine's cores or on a Dask cluster."""
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
@@ -9,6 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 import cv2
 
+from tracker.cores import core_count
 from tracker.errors import TrackerError, describe
 from tracker.output.files import installed_version, read_record
 from tracker.output.summary import Summary
@@ -48,10 +48,9 @@ def run_locally(
     jobs: list[Job], options: Options, workers: int | None = None
 ) -> Iterator[tuple[Job, Summary]]:
     """Jobs as they finish. After a worker crashes, halving finds the file that did it."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     context, before = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
     # Workers ignore Ctrl-C and are stopped from here. Their rows are on disk already.
-    pool = ProcessPoolExecutor(workers or cores, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers or core_count(), context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     crashed = []
     try:
         for job, outcome in _outcomes(pool, jobs, options):

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
+from typing import Any
 
 import av
 import cv2
@@ -39,8 +40,8 @@ class Display:
             (width, frame.height), turned, (c if turned else a) < 0, (b if turned else d) < 0, int(field)
         )
 
-    @cached_property
-    def _to_stored(self) -> np.ndarray:
+    @property
+    def to_stored(self) -> np.ndarray:
         """From shown pixels to distances from the corner of the unturned picture of `size`."""
         width, height = self.size[::-1] if self.transpose else self.size
         across = (-1, 0, width) if self.flip_x else (1, 0, 0)
@@ -51,19 +52,12 @@ class Display:
 
     def grey(self, frame: av.VideoFrame) -> Picture:
         """The luma plane in place: converting a whole frame would cost more than tracking it."""
-        known = _LUMA_FIRST.fullmatch(frame.format.name)
-        if known is None:
+        layout = _layout(self, frame.format.name, frame.color_range, frame.width, frame.height)
+        if layout is None:
             return cv2.cvtColor(self.bgr(frame), cv2.COLOR_BGR2GRAY)
-        bits, plane = int(known[1] or 8), frame.planes[0]
-        rows = np.frombuffer(memoryview(plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
-        luma = rows[:, : frame.width]
-        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith(("yuvj", "gray"))
-        gain, black = (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
-        to_plane = (
-            self._to_stored * [[frame.width / self.size[0]], [frame.height / self.size[1]]] - _TO_CENTRES
-        )
-        shape = self.size if self.transpose else self.size[::-1]
-        return Luma(self._one_field(luma, frame), gain, black, shape, to_plane)
+        kind, *meaning = layout
+        rows = np.frombuffer(memoryview(frame.planes[0]), kind).reshape(frame.height, -1)
+        return Luma(self._one_field(rows[:, : frame.width], frame), *meaning)
 
     def _one_field(self, picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
         """Of an interlaced frame, keep the field that the timestamp is of."""
@@ -85,3 +79,16 @@ class Display:
         if self.flip_x or self.flip_y:
             picture = cv2.flip(picture, -1 if self.flip_x and self.flip_y else int(self.flip_x))
         return picture
+
+
+@lru_cache(maxsize=8)
+def _layout(display: Display, name: str, colour_range: int, width: int, height: int) -> tuple[Any, ...] | None:
+    """The type of a luma plane's values, then the rest of its `Luma`. None if there is no such plane."""
+    known = _LUMA_FIRST.fullmatch(name)
+    if known is None:
+        return None
+    bits, full = int(known[1] or 8), colour_range == ColorRange.JPEG or name.startswith(("yuvj", "gray"))
+    gain, black = (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
+    to_plane = display.to_stored * [[width / display.size[0]], [height / display.size[1]]] - _TO_CENTRES
+    shape = display.size if display.transpose else display.size[::-1]
+    return "u1" if bits == 8 else "<u2", gain, black, shape, to_plane

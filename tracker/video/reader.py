@@ -16,6 +16,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
+from tracker.cores import core_count
 from tracker.errors import DamagedVideoError, TrackerError
 from tracker.geometry.picture import Picture, grey
 from tracker.video.display import Display
@@ -26,6 +27,7 @@ DEFAULT_RATE = 30.0  # frames a second, where nothing says otherwise
 SHORTFALL = 0.5  # seconds by which a whole file may end before its header says it does
 AVI_REORDER = 8  # frames; AVI stamps B-frames in decoding order
 LEAST_STEP = 0.001  # seconds between frames that carry the same time
+SMALL_AREA = 500_000  # pixels; such a frame decodes about as fast as it is tracked
 _TEXT_FORMATS = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would play these text files as video
 Pixels = Callable[[], Picture | None]  # made only for the frames that are wanted
 
@@ -133,7 +135,7 @@ class Video:
     def _read_file(self, colour: bool) -> Iterator[tuple[float, Pixels]]:
         with open_container(self.path) as container:
             stream, display = self._stream(container), None
-            stream.thread_type = "AUTO"  # frames decode on other cores while this one tracks
+            stream.thread_type, stream.thread_count = "AUTO", _threads(stream)
             depth = AVI_REORDER if container.format.name == "avi" else 0
             for time, frame in self._timed(_in_time_order(self._decoded(container, stream), depth)):
                 if frame.is_corrupt:
@@ -197,6 +199,16 @@ class Video:
                 offset = stamp - expected  # the clock restarted, as in joined recordings
             last = expected if stamp is None or offset is None else max(stamp - offset, last + LEAST_STEP)
             yield round(last, 6) + 0.0, frame
+
+
+def _threads(stream: av.VideoStream) -> int:
+    """Frame threads add a fifth to the work, so a small video gets few, and leaves a core to the tracker.
+
+    A large one gets enough that no core idles while they wait for each other.
+    """
+    if stream.codec_context.width * stream.codec_context.height < SMALL_AREA:
+        return min(max(core_count() - 1, 1), 4)
+    return min(3 * core_count(), 12)
 
 
 def _in_time_order(
