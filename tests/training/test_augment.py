@@ -7,7 +7,7 @@ from tracker import FaceTracker
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.geometry.picture import SAME
-from tracker.geometry.window import SIZE, standardised
+from tracker.geometry.window import FOLDED, SIZE, standardise
 from tracker.training.faces import labelled_face
 from tracker.training.sequences import animated
 
@@ -52,4 +52,4 @@ def test_labels_follow_an_animation(faces):
 def test_networks_are_given_the_same_input_in_training_as_in_tracking():
     window = np.random.default_rng(0).integers(90, 140, (SIZE, SIZE), np.uint8)
     batch = augment.network_input(tensors.tensor(window[None]))
-    np.testing.assert_allclose(batch.cpu(), standardised(window), atol=1e-4)
+    np.testing.assert_allclose(batch.cpu(), standardise(window, np.empty(FOLDED, np.float32)), atol=1e-4)

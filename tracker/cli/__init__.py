@@ -10,7 +10,7 @@ import cv2
 from tracker.cli import align, demo, evaluate, live, track, train
 from tracker.cli.common import say
 from tracker.errors import TrackerError, describe
-from tracker.geometry.kernel import on_first_compile
+from tracker.geometry.kernel import PlainInterrupts, on_first_compile
 from tracker.output.files import installed_version
 
 INTERRUPTED = 130
@@ -19,11 +19,6 @@ INTERRUPTED = 130
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Ctrl-C while a Numba kernel returns arrives as the cause of a SystemError."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -40,14 +35,12 @@ def main(arguments: list[str] | None = None) -> int:
     cv2.setNumThreads(1)  # our pictures are small, and the other cores are decoding
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
-        with on_first_compile(lambda: say("compiling for this machine; this happens once")):
+        with on_first_compile(lambda: say("compiling for this machine; this happens once")), PlainInterrupts():
             return int(chosen.run(chosen))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush complains
         return 0
-    except (KeyboardInterrupt, SystemError) as error:
-        if not _is_interrupt(error):
-            raise
+    except KeyboardInterrupt:
         say("interrupted; unfinished results are in files named *.partial.csv")
         return INTERRUPTED
     except (TrackerError, OSError) as error:

@@ -22,6 +22,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class PlainInterrupts(AbstractContextManager[None]):
+    """Ctrl-C while a kernel returns arrives as the cause of a SystemError. This raises it as itself."""
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        while isinstance(error, SystemError):
+            error = error.__cause__
+            if isinstance(error, KeyboardInterrupt):
+                raise error from None
+
+
 def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[object]:
     """Within this context, `notify` is called once if any kernel is missing from the cache."""
     pending = [notify]

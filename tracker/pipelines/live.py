@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tracker.errors import TrackerError
+from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import CsvFile, check_record_is_free, partial_path, write_record
 from tracker.output.window import Window
 from tracker.pipelines.options import Options
@@ -55,7 +56,7 @@ def run_live(
     show: bool,
 ) -> None:
     """Until the source ends, q is pressed or Ctrl-C arrives. Every result goes to each sink."""
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
+    with ExitStack() as stack, suppress(KeyboardInterrupt), PlainInterrupts():
         stack.enter_context(closing(recorder))
         source, tracker = camera.frames(), options.tracker()
         mesh = tracker.models.mesh

@@ -1,7 +1,10 @@
 """Joint alignment of one person's photos: fit all, then rescue the bad from the good."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -11,6 +14,7 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
 from tracker.alignment.models import load_models
+from tracker.cores import core_count
 from tracker.errors import TrackerError
 from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
@@ -23,6 +27,7 @@ from tracker.video.pictures import read_picture
 
 WORKING_SIDE = 2048  # pixels; larger photos are averaged down, which also takes out their noise
 MOST_FACES = 8  # considered in one photo
+MOST_THREADS = 4  # each holds a whole photo
 
 
 @dataclass
@@ -39,13 +44,13 @@ def align_photos(
 ) -> list[AlignedPhoto]:
     """Landmarks for each photo of one person. Where a photo has several faces, the one most like the rest."""
     fitter = PersonFitter(load_models(models), tuning or Tuning())
-    results, found = [], {}
-    for index, path in enumerate(map(Path, photos)):
-        try:
-            found[index] = _faces_in(path, fitter)
-            results.append(AlignedPhoto(path))
-        except TrackerError as error:
-            results.append(AlignedPhoto(path, error=str(error).removeprefix(f"{path}: ")))
+    paths, threads = map(Path, photos), min(core_count(), MOST_THREADS)
+    tried: list[tuple[AlignedPhoto, list[_Candidate]]] = []
+    with ThreadPoolExecutor(threads) as pool:
+        while few := list(islice(paths, 8 * threads)):  # so that a progress bar round `photos` keeps pace
+            tried += pool.map(partial(_tried, fitter), few)
+    results = [photo for photo, _ in tried]
+    found = {index: faces for index, (_, faces) in enumerate(tried) if faces}
     everyone = sum(face.look for faces in found.values() for face in faces)
     chosen = {}
     for index, faces in found.items():
@@ -59,6 +64,13 @@ def align_photos(
             results[index].path, landmarks, face.fit.confidence, parts, face.rescued
         )
     return results
+
+
+def _tried(fitter: PersonFitter, path: Path) -> tuple[AlignedPhoto, list[_Candidate]]:
+    try:
+        return AlignedPhoto(path), _faces_in(path, fitter)
+    except TrackerError as error:
+        return AlignedPhoto(path, error=str(error).removeprefix(f"{path}: ")), []
 
 
 def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:

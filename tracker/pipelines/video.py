@@ -11,6 +11,7 @@ import av
 
 from tracker.alignment.models import bundled
 from tracker.errors import DamagedVideoError, TrackerError, describe
+from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import (
     CsvFile,
     check_record_is_free,
@@ -46,7 +47,8 @@ def process_video(video: str | Path, output: str | Path, **options: Any) -> Summ
 
     A damaged video raises `DamagedVideoError` after everything that decodes has been written.
     """
-    summary = run_video(Path(video), Path(output), Options(**options))
+    with PlainInterrupts():
+        summary = run_video(Path(video), Path(output), Options(**options))
     if summary.error:
         raise DamagedVideoError(summary.error)
     return summary

@@ -7,6 +7,7 @@ from pathlib import Path
 from tracker.alignment.models import Models, load_models
 from tracker.alignment.pose import Camera, Head
 from tracker.errors import TrackerError
+from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.picture import Picture
 from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
@@ -62,7 +63,8 @@ class BaseTracker(ABC):
             height, width = self._size = frame.shape[0], frame.shape[1]
             self.head = Head(**self.models.head, intrinsics=self._camera.intrinsics(width, height))
             self.tracks = []
-        return self._faces(frame, elapsed, fresh)
+        with PlainInterrupts():
+            return self._faces(frame, elapsed, fresh)
 
     @abstractmethod
     def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
