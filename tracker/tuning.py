@@ -15,15 +15,16 @@ class Tuning:
     gallery_weight: float = 0.15  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
     gallery_steps: int = 1  # more gain nothing
+    expert_share: float = 0.8  # of a closer look; the follower's share steadies it
 
     # Fits against a person's good set.
     good_neighbours: int = 6
-    good_weight: float = 0.3  # λ; much more and a track drifts from the locator
+    good_weight: float = 0.3  # λ; much more and a track drifts from the networks
     good_noise: float = 0.15
     reach: float = 0.07  # key distance at which a neighbour's correction is half trusted
     pull: float = 2.0  # of the last frame's shape at 30 fps; more is steadier, but turns lag
     give: float = 0.018  # change of shape at which that pull halves
-    hold: float = 10.0  # how much later it gives way when the locator is unusually unsure
+    hold: float = 10.0  # how much later it gives way when the follower is unusually unsure
     unsteady_above: float = 0.04  # spread of a stored look above which the pull weakens
     doubt: float = 2.5  # widens the spreads that are above the person's usual
 
@@ -39,13 +40,10 @@ class Tuning:
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
     smoothing: float = 0.35  # share of the tracked fit in a stored shape, so that entries agree
 
-    expert_share: float = 0.8  # of a closer look, beside the follower's
-
     # Rescue.
     rescue_below: float = 0.9  # confidence
     rescue_excess: float = 0.14  # log spread over the person's usual: a bad frame, for them
     hindsight_excess: float = 0.07  # the same for the second pass, which has the re-fit in hand anyway
-    puzzled_above: float = 0.045  # the locator's spread at which the expert is asked too
     rescue_steps: int = 2
     rescue_likeness: float = 0.3  # share of the neighbours' shapes, beside adjacent frames'
     rescue_tolerance: float = 0.2  # confidence that a re-fit may lose and still be kept
@@ -56,6 +54,7 @@ class Tuning:
     start_score: float = 0.5  # the detector's
     start_presence: float = 7.0  # the locator's log odds; faces score over 9, lookalikes under 5
     start_spread: float = 0.07  # its mean spread; under 0.05 on most faces, over 0.09 on lookalikes
+    puzzled_above: float = 0.045  # spread at which a first frame's face is tried from other windows
     keep_presence: float = 3.0  # easier, because a known face may be half hidden
     keep_spread: float = 0.095
     sure_score: float = 0.95  # a detection this sure starts a track on those easier terms
@@ -79,5 +78,5 @@ class Tuning:
     after_jolt: float = 0.28  # and through the mildest jump that forces a check
     other_person: float = 0.42  # under this, a smoothly tracked face in a known pose is someone else
     turn_allowance: float = 1.2  # likeness forgiven for each radian from the nearest known pose
-    dissolve_time: float = 0.9  # seconds for which a track's look is too new to vouch for another
+    dissolve_time: float = 0.7  # seconds that a look must be outlasted by before it vouches for another
     margin: float = 0.08  # by which the best likeness must beat the next

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 
 from tracker import FaceTracker
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet
 from tracker.tracking.people import People
+from tracker.tracking.witness import Witness
 from tracker.tuning import Tuning
 
 
@@ -33,6 +35,41 @@ def test_a_cut_gives_a_new_id_and_a_return_the_old_one(scene, collins, hopper):
     assert seen == [{(0,)}, {(1,)}, {(0,)}]
 
 
+@pytest.mark.parametrize("length", [6, 20])
+def test_a_dissolve_to_someone_else_gives_a_new_id(collins, hopper, length):
+    start, end = (FaceTracker().update(picture)[0].landmarks for picture in (collins, hopper))
+    in_her_place = cv2.warpAffine(hopper, cv2.estimateAffinePartial2D(end, start)[0], hopper.shape[1::-1])
+    tracker, shares = FaceTracker(), np.arange(-40, length + 45).clip(0, length) / length
+    seen = [
+        ids(tracker.update(cv2.addWeighted(collins, 1 - share, in_her_place, share, 0))) for share in shares
+    ]
+    assert seen[39] == [0] and seen[-1] not in ([], [0])
+
+
+def test_a_poor_likeness_counts_only_in_a_known_pose(collins):
+    tracker = FaceTracker()
+    tracker.update(collins)
+    person, level = tracker.tracks[0].person, tracker.tracks[0].fit.points
+    nodding, look = level.copy(), person.looks[0]
+    nodding[17:, 1] += 0.35
+    unlike = np.linalg.svd(person.looks)[2][-1] + 0.2 * look
+    for points, same in ((level, False), (nodding, True)):
+        assert Witness(Tuning(), look, level).vouches(person, unlike, points, 2.0, 1.0) == same
+
+
+def test_an_unsure_frame_caps_only_the_scores_of_frames_like_it(collins):
+    tracker = FaceTracker()
+    tracker.update(collins)
+    (track,) = tracker.tracks
+    unsure, fit = replace(track.person.good.entries[0], ceiling=np.full(7, 0.1)), track.fit
+    for offset, capped in ((0.0, True), (0.03, False)):
+        track.person.good.keep([replace(unsure, key=track.key + np.float32(offset))])
+        near = track.person.good.neighbours(track.key)
+        assert (
+            tracker.fitter.follow(fit.sighting, near, fit.bases, fit.points, 0.0).confidence <= 0.1
+        ) == capped
+
+
 def test_newcomers_are_found_in_time(scene, collins, hopper):
     for picture, frames in ((hopper, 15), (cv2.resize(hopper, None, None, 0.31, 0.31, cv2.INTER_AREA), 60)):
         for wait in (1, 8):
@@ -48,8 +85,8 @@ def test_a_planted_wrong_fit_leaves_the_good_set(collins):
     tracker = FaceTracker()
     truth = tracker.update(collins)[0].landmarks
     (track,) = tracker.tracks
-    quick = tracker.models.follower.read(track.single.window, track.single.placement)
-    wrong = tracker.fitter.entry(track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.single)
+    quick = tracker.models.follower.read(track.closer.window, track.closer.placement)
+    wrong = tracker.fitter.entry(track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.closer)
     track.person.good.keep([wrong])
     errors = [nme(tracker.update(collins)[0].landmarks, truth) for _ in range(100)]
     assert max(errors) > 4  # it did harm

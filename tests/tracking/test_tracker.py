@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -87,6 +88,25 @@ def test_results_are_the_callers_own(collins):
     (first, face), (second, _) = settled(collins), settled(collins)
     face.landmarks[:] = 0
     np.testing.assert_array_equal(first.update(collins)[0].landmarks, second.update(collins)[0].landmarks)
+
+
+def test_trackers_on_several_threads_share_their_models_safely(demo_frames):
+    def last_shape(first):
+        tracker = FaceTracker()
+        return [tracker.update(frame) for frame in demo_frames[first : first + 20]][-1][0].landmarks
+
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(last_shape, range(8))), list(map(last_shape, range(8))))
+
+
+def test_ctrl_c_inside_a_kernel_reaches_the_caller_as_itself(collins, monkeypatch):
+    def interrupted(*_):
+        raise SystemError from KeyboardInterrupt()
+
+    tracker = FaceTracker()
+    monkeypatch.setattr("tracker.alignment.lcaam.fit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        tracker.update(collins)
 
 
 def test_reset_forgets_everyone(collins, hopper):

@@ -97,7 +97,13 @@ class Aligner:
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
         return self.scored(
-            sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, (sighting.scatter, 0.0)
+            sighting,
+            points,
+            misfit,
+            lcaam.ALL_VISIBLE,
+            bases,
+            models.still_evaluator,
+            (sighting.scatter, 0.0),
         )
 
     def scored(

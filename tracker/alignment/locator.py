@@ -61,7 +61,8 @@ class Locator:
         outputs = self._network(window)
         if self._read_out is None:
             return Sighting(placement, window, outputs[0][0].copy(), outputs[1].item())
-        return Sighting(placement, window, *read_out(*outputs, *self._read_out))
+        seen, places, top = outputs
+        return Sighting(placement, window, *read_out(seen, places, top, *self._read_out))
 
     def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Sighting | None:
         """From a rough window to a well-placed one; None if there is no face in it."""

@@ -35,7 +35,10 @@ def main(arguments: list[str] | None = None) -> int:
     cv2.setNumThreads(1)  # our pictures are small, and the other cores are decoding
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
-        with on_first_compile(lambda: say("compiling for this machine; this happens once")), PlainInterrupts():
+        with (
+            on_first_compile(lambda: say("compiling for this machine; this happens once")),
+            PlainInterrupts(),
+        ):
             return int(chosen.run(chosen))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush complains

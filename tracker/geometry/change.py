@@ -37,7 +37,8 @@ def cells_of(window: np.ndarray) -> np.ndarray:
 @kernel
 def compare(old: np.ndarray, new: np.ndarray) -> tuple[float, float, float, float]:
     """The correlation of their edges; the shift in x and y, in window units, that best explains the
-    difference; and the largest difference that it leaves where that matters, in standard deviations of brightness.
+    difference; and the largest difference that it leaves, in standard deviations of brightness
+    and weighted by where it is.
     """
     xx = xy = yy = xe = ye = both = one = other = 1e-6
     for y in range(RIM, CELLS - RIM):

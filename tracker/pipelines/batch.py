@@ -50,7 +50,9 @@ def run_locally(
     """Jobs as they finish. After a worker crashes, halving finds the file that did it."""
     context, before = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
     # Workers ignore Ctrl-C and are stopped from here. Their rows are on disk already.
-    pool = ProcessPoolExecutor(workers or core_count(), context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(
+        workers or core_count(), context, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
     crashed = []
     try:
         for job, outcome in _outcomes(pool, jobs, options):

@@ -33,7 +33,7 @@ MOST_THREADS = 4  # each holds a whole photo
 @dataclass
 class _Candidate:
     fit: Fit
-    single: Sighting
+    sighting: Sighting
     look: np.ndarray
     scale: float
     rescued: bool = False
@@ -81,28 +81,30 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
-        if single := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
-            fit = replace(fitter.first_fit(picture, single), bases=np.empty(0))  # they would add up
+        if sighting := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
+            fit = replace(fitter.first_fit(picture, sighting), bases=np.empty(0))  # they would add up
             faces.append(
-                _Candidate(fit, single, embedding(fitter.models.identity, picture, single.placement), scale)
+                _Candidate(
+                    fit, sighting, embedding(fitter.models.identity, picture, sighting.placement), scale
+                )
             )
     if not faces:
         raise TrackerError("no face found")
-    return sorted(faces, key=lambda face: -side_of(face.single.placement))
+    return sorted(faces, key=lambda face: -side_of(face.sighting.placement))
 
 
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:
     good = GoodSet(fitter.tuning)
     firsts = {id(face): face.fit for face in faces}
     quick = {
-        id(face): fitter.models.follower.read(face.single.window, face.single.placement) for face in faces
+        id(face): fitter.models.follower.read(face.sighting.window, face.sighting.placement) for face in faces
     }
     while passing := [face for face in faces if fitter.is_good(face.fit)]:
         faces = [face for face in faces if not fitter.is_good(face.fit)]
         for face in passing:
-            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.single))
+            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.sighting))
         for face in faces:
-            near = good.neighbours(key_of(quick[id(face)].located, face.single.window))
+            near = good.neighbours(key_of(quick[id(face)].located, face.sighting.window))
             assert near is not None
             fit = fitter.rescue_still(firsts[id(face)], near)
             if fitter.is_better(fit, face.fit.confidence):

@@ -11,9 +11,9 @@ from tracker.geometry.kernel import kernel
 from tracker.geometry.measures import mean_distance
 from tracker.geometry.shapes import POINTS
 from tracker.tracking.good_set import (
+    CLOSER_CORRECTION,
     FITTED,
     FOLLOWER_CORRECTION,
-    LOCATOR_CORRECTION,
     Entry,
     GoodSet,
     Neighbours,
@@ -55,7 +55,7 @@ class PersonFitter(Aligner):
         return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
 
     def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
-        """Re-fit the locator's sighting against good frames, blurred ones too.
+        """Re-fit a closer look against good frames, blurred ones too.
 
         `adjacent` holds the shapes of the frames before and after, where there are any.
         """
@@ -71,16 +71,14 @@ class PersonFitter(Aligner):
             expected = expected + share * (moved_onto(shape, sighting.located) - usual)
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
-            sighting, near, LOCATOR_CORRECTION, bases, expected, pull,
+            sighting, near, CLOSER_CORRECTION, bases, expected, pull,
             tuning.rescue_steps, tuning.solve_blend,
         )  # fmt: skip
 
     def rescue_still(self, first: Fit, near: Neighbours) -> Fit:
         """Re-fit a photo with the person's good photos beside its gallery neighbours."""
         bases = np.concatenate([near.bases, self.gallery_bases(first.sighting)])
-        return self.fit_still(
-            first.sighting, bases, near.views[FITTED], self.tuning.photo_pull
-        )
+        return self.fit_still(first.sighting, bases, near.views[FITTED], self.tuning.photo_pull)
 
     def is_better(self, fit: Fit, confidence: float) -> bool:
         """A re-fit has more to go on, so it wins unless the evaluator clearly prefers the first fit."""
@@ -121,13 +119,14 @@ class PersonFitter(Aligner):
         )  # fmt: skip
         fit = self.scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
         if near is not None and (ceiling := near.entries[0].ceiling) is not None:
-            np.minimum(fit.scores, ceiling, out=fit.scores)
+            lift = min(max(near.distance / tuning.reach - 1, 0), 1)  # a fit hardly leans on a distant frame
+            np.minimum(fit.scores, ceiling + lift * (1 - ceiling), out=fit.scores)
         return fit
 
-    def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, single: Sighting) -> Entry:
+    def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, closer: Sighting) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""
         fitted = np.column_stack([points, studied.sighting.located[:, 2]])
-        views = np.stack([fitted, fitted - quick.located, fitted - single.located])
+        views = np.stack([fitted, fitted - quick.located, fitted - closer.located])
         window = quick.window
         return Entry(
             key_of(quick.located, window),
@@ -139,7 +138,7 @@ class PersonFitter(Aligner):
         )
 
     def admit(
-        self, good: GoodSet, studied: Fit, quick: Sighting, single: Sighting, tracked: Fit | None
+        self, good: GoodSet, studied: Fit, quick: Sighting, closer: Sighting, tracked: Fit | None
     ) -> None:
         """Use a gallery fit to audit the set, and add it if it shows something new."""
         points, tuning = studied.points, self.tuning
@@ -157,4 +156,4 @@ class PersonFitter(Aligner):
                 and mean_distance(tracked.points, points) < tuning.disagreement
             ):
                 points = points + np.float32(tuning.smoothing) * (tracked.points - points)
-        good.add(self.entry(studied, points, quick, single))
+        good.add(self.entry(studied, points, quick, closer))

@@ -17,7 +17,7 @@ STRIKES = 2  # contradictions in a row that remove an entry; one may be the witn
 ROOM = 0.1  # share of a full set that is cleared at once, since removal rebuilds the index
 LID_WEIGHT, LIP_WEIGHT, LIGHT_WEIGHT = 0.6, 0.25, 0.03  # in a key, beside pose
 # Rows of `Entry.views`, each (68, 3) of x, y and log spread.
-FITTED, FOLLOWER_CORRECTION, LOCATOR_CORRECTION = range(3)
+FITTED, FOLLOWER_CORRECTION, CLOSER_CORRECTION = range(3)
 
 
 @dataclass

@@ -23,7 +23,7 @@ _ROW = np.dtype([
     ("frame", "i8"), ("timestamp", "f8"), ("face_id", "i4"), ("rescued", "?"), ("good_frames", "i4"),
     ("scores", "f8", REPORTED), ("shape", "f8", (POINTS, 2)),
 ], align=True)  # fmt: skip
-# All that a re-fit needs, so that neither the video nor the locator has to run again.
+# All that a re-fit needs, so that neither the video nor a network has to run again.
 _DOUBT = np.dtype([
     ("row", "i8"), ("before", "i8"), ("placement", "f8", (2, 3)), ("window", "u1", (SIZE, SIZE)),
     ("located", "f4", (POINTS, 3)), ("presence", "f8"), ("key", "f4", KEY_WIDTH), ("after", "i8"),
@@ -110,7 +110,7 @@ class Recording:
         self._pending = {}
         for track, row in rows.items():
             if track.age < YOUTH or track.rescued or track.fit.confidence < self._tracker.tuning.rescue_below:
-                seen, before = track.single, self._latest.get(track, NOBODY)
+                seen, before = track.closer, self._latest.get(track, NOBODY)
                 self._pending[track] = (
                     row,
                     before,

@@ -35,16 +35,17 @@ class Track:
         self._lookout = Lookout(fitter, first)
         self._unsure = GoodSet(replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity)))
         self._near: Neighbours | None = None
-        self._single: Sighting | None = None
+        self._closer: Sighting | None = None
+        self._has_learnt = False  # since its neighbours were found
         self._keep(fit)
         self._learn(fit, None)
 
     @property
-    def single(self) -> Sighting:
+    def closer(self) -> Sighting:
         """A closer look at this frame, taken when first needed."""
-        if self._single is None:
-            self._single = self._lookout.closer_look()
-        return self._single
+        if self._closer is None:
+            self._closer = self._lookout.closer_look()
+        return self._closer
 
     @property
     def key(self) -> np.ndarray:
@@ -90,7 +91,7 @@ class Track:
 
     def follow(self) -> None:
         """Fit that sighting against the good set."""
-        self._single, self.rescued = None, False
+        self._closer, self.rescued = None, False
         if self._has_learnt or not self._lookout.is_unchanged:
             self._near, self._has_learnt = self._neighbours(), False
         self._keep(
@@ -99,16 +100,16 @@ class Track:
 
     def rescue(self) -> None:
         """Re-fit from a closer look and keep the better fit."""
-        single = self.single
+        closer = self.closer
         if self._near is not None:
-            fit = self._fitter.rescue(single, self._near, [self._last], self._pull)
+            fit = self._fitter.rescue(closer, self._near, [self._last], self._pull)
             if self._fitter.is_better(fit, self.fit.confidence):
                 self._keep(fit)
                 self.rescued = True
 
     def is_gone(self, frame: Picture) -> bool:
         """A face too poor to be told from a lookalike stays for as long as it is plainly this person."""
-        seen, tuning = self._single, self._tuning  # without it the frame was never in doubt
+        seen, tuning = self._closer, self._tuning  # without it the frame was never in doubt
         if seen is None or (seen.presence >= tuning.keep_presence and seen.spread <= tuning.keep_spread):
             return False
         return (
@@ -118,7 +119,7 @@ class Track:
 
     def study(self) -> None:
         """Fit this frame without the good set, and admit it if that is confident."""
-        self._learn(self._fitter.study(self.single), self.fit)
+        self._learn(self._fitter.study(self.closer), self.fit)
 
     def look(self, frame: Picture) -> np.ndarray:
         return embedding(self._fitter.models.identity, frame, self.placement)
@@ -145,4 +146,4 @@ class Track:
         self._spare, self._has_learnt = studied.bases, True
         self._next_study = self.age + self._tuning.study_gap * (1 if confident else PATIENCE)
         store = self.person.good if confident else self._unsure
-        self._fitter.admit(store, studied, self._lookout.sighting, self.single, tracked)
+        self._fitter.admit(store, studied, self._lookout.sighting, self.closer, tracked)

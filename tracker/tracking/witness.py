@@ -37,8 +37,9 @@ class Witness:
     ) -> bool:
         """After a jump a face must be plainly this person. Otherwise it must only not be plainly another."""
         tuning, looks, new = self._tuning, self._looks, _Look(age, vector, _turn_of(points))
-        # The newest looks may be halfway through a dissolve, and so like both people.
-        settled = [look for look in looks if look.age < age - tuning.dissolve_time] or [looks[0]]
+        # A look from halfway through a dissolve is like both people, so one counts only when the same
+        # person was still there a while after it.
+        settled = [look for look in looks if look.age < self.looked_at - tuning.dissolve_time] or [looks[0]]
         # The further a head is from any pose that it was seen in, the less a poor likeness says.
         allowance = tuning.turn_allowance * min(abs(look.turn - new.turn) for look in settled)
         same = max(look.vector @ vector for look in settled) + allowance >= tuning.other_person

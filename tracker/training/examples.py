@@ -61,7 +61,9 @@ def tracked_examples(models: Models, faces: list[LabelledFace], spoiler: Spoiler
     rng = numpy_rng()
     for index, face in enumerate(faces * 2):
         # Rescue as it really happens, or on every frame, so that both kinds of fit are well seen.
-        tuning = Tuning(rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0, after_jolt=-1.0)
+        tuning = Tuning(
+            rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0, after_jolt=-1.0
+        )
         tracker = FaceTracker(1, models=models, tuning=tuning)
         harm, seed = rng.uniform(0.7, 2.5), int(rng.integers(2**32))
         for number, (frame, truth) in enumerate(animated(face.picture, face.shape, FRAMES, FRAME_SIZE, rng)):

@@ -1,6 +1,7 @@
 """The networks that ship. Plain convolutions only: they train fast on a CPU and quantise well."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -107,7 +108,8 @@ class LocatorNetwork(nn.Module):
     @torch.no_grad()
     def read_out(self) -> ReadOut:
         """The layers after `attended`, for the kernel that runs them while tracking."""
-        whole, mix, units = self.whole[2], self.mix[0], CORRECTION_GAIN * self.units.repeat(POINTS)
+        whole, mix = cast(nn.Linear, self.whole[2]), cast(nn.Linear, self.mix[0])
+        units = CORRECTION_GAIN * self.units.repeat(POINTS)
         local, others = mix.weight.tensor_split([self.rest.numel()], 1)
         parts = (
             READ_GAIN * self.read.permute(2, 1, 0).flatten(1),

@@ -82,7 +82,9 @@ class Display:
 
 
 @lru_cache(maxsize=8)
-def _layout(display: Display, name: str, colour_range: int, width: int, height: int) -> tuple[Any, ...] | None:
+def _layout(
+    display: Display, name: str, colour_range: int, width: int, height: int
+) -> tuple[Any, ...] | None:
     """The type of a luma plane's values, then the rest of its `Luma`. None if there is no such plane."""
     known = _LUMA_FIRST.fullmatch(name)
     if known is None:
