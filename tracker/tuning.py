@@ -78,5 +78,7 @@ class Tuning:
     after_jolt: float = 0.28  # and through the mildest jump that forces a check
     other_person: float = 0.42  # under this, a smoothly tracked face in a known pose is someone else
     turn_allowance: float = 1.2  # likeness forgiven for each radian from the nearest known pose
+    sharp_spread: float = 0.032  # most sharp, uncovered faces are under it
+    haze_allowance: float = 12.0  # likeness forgiven for each unit of spread over that
     dissolve_time: float = 0.7  # seconds that a look must be outlasted by before it vouches for another
     margin: float = 0.08  # by which the best likeness must beat the next

@@ -49,12 +49,12 @@ def test_a_dissolve_to_someone_else_gives_a_new_id(collins, hopper, length):
 def test_a_poor_likeness_counts_only_in_a_known_pose(collins):
     tracker = FaceTracker()
     tracker.update(collins)
-    person, level = tracker.tracks[0].person, tracker.tracks[0].fit.points
-    nodding, look = level.copy(), person.looks[0]
-    nodding[17:, 1] += 0.35
+    person, level = tracker.tracks[0].person, tracker.tracks[0].fit
+    nodding, look = level._replace(points=level.points.copy()), person.looks[0]
+    nodding.points[17:, 1] += 0.4
     unlike = np.linalg.svd(person.looks)[2][-1] + 0.2 * look
-    for points, same in ((level, False), (nodding, True)):
-        assert Witness(Tuning(), look, level).vouches(person, unlike, points, 2.0, 1.0) == same
+    for fit, same in ((level, False), (nodding, True)):
+        assert Witness(Tuning(), look, level).vouches(person, unlike, fit, 2.0, 1.0) == same
 
 
 def test_an_unsure_frame_caps_only_the_scores_of_frames_like_it(collins):

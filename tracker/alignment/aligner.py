@@ -1,6 +1,6 @@
 """One face in one picture: locate it, fit LC-AAM, score the fit."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ REACH = 3  # pixels; the contrast filter's scale for fits that start from a loca
 _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose", "mouth")]
 
 
-@dataclass(slots=True)
-class Fit:
+class Fit(NamedTuple):
     sighting: Sighting
     points: np.ndarray  # (68, 2) in window units
     shape: np.ndarray  # (68, 2) in picture pixels, with the labels' handedness

@@ -1,7 +1,7 @@
 """The network's view of a face: where each point is, and how sure it is of that."""
 
-from dataclasses import dataclass
 from math import cos, sin
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -28,8 +28,7 @@ _VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03,
 OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
 
 
-@dataclass(slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     placement: np.ndarray
     window: np.ndarray  # uint8
     located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread

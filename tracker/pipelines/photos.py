@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -82,7 +82,7 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
     faces = []
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
         if sighting := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
-            fit = replace(fitter.first_fit(picture, sighting), bases=np.empty(0))  # they would add up
+            fit = fitter.first_fit(picture, sighting)._replace(bases=np.empty(0))  # they would add up
             faces.append(
                 _Candidate(
                     fit, sighting, embedding(fitter.models.identity, picture, sighting.placement), scale

@@ -31,7 +31,7 @@ class Track:
         self._fitter, self._tuning = fitter, fitter.tuning
         self.person, self.rescued = person, False
         self.age = 0.0  # seconds
-        self._witness = Witness(fitter.tuning, look, fit.points)
+        self._witness = Witness(fitter.tuning, look, fit)
         self._lookout = Lookout(fitter, first)
         self._unsure = GoodSet(replace(fitter.tuning, capacity=min(UNSURE_FRAMES, fitter.tuning.capacity)))
         self._near: Neighbours | None = None
@@ -125,7 +125,7 @@ class Track:
         return embedding(self._fitter.models.identity, frame, self.placement)
 
     def is_same_person(self, look: np.ndarray) -> bool:
-        return self._witness.vouches(self.person, look, self.fit.points, self.age, self._lookout.continuity)
+        return self._witness.vouches(self.person, look, self.fit, self.age, self._lookout.continuity)
 
     def _neighbours(self) -> Neighbours | None:
         """From the good set. For a look that it has nothing like, such as a profile that never
