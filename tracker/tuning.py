@@ -18,7 +18,7 @@ class Tuning:
     expert_share: float = 0.8  # of a closer look; the follower's share steadies it
 
     # Fits against a person's good set.
-    good_neighbours: int = 6
+    good_neighbours: int = 4  # more gain nothing
     good_weight: float = 0.3  # λ; much more and a track drifts from the networks
     good_noise: float = 0.15
     reach: float = 0.07  # key distance at which a neighbour's correction is half trusted
