@@ -66,17 +66,17 @@ class Tuning:
     coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers
     fine_scan: float = 1.8  # and for small ones
 
-    # People. Likeness is a cosine; different people on the tuning clips reach 0.53, or 0.54 in the dark.
+    # People. Likeness is a cosine; different people on the tuning clips reach 0.52, or 0.55 in poor video.
     remembered_people: int = 64
     look_gap: float = 0.4  # least seconds between routine checks of identity
     jump_below: float = 0.8  # correlation with the last window that forces a check
     cut_below: float = 0.62  # and that counts as a cut; a hand that comes up stays above it
     clear_spread: float = 0.044  # above this a face is too unclear to be known by
     same_person: float = 0.55  # likeness needed to give a returning face its old id
-    same_when_unclear: float = 0.63  # the same, when either side is unclear
+    same_when_unclear: float = 0.59  # the same, when either side is unclear
     after_jump: float = 0.54  # likeness needed to keep an id through a cut
     after_jolt: float = 0.28  # and through the mildest jump that forces a check
-    other_person: float = 0.42  # under this, a smoothly tracked face in a known pose is someone else
+    other_person: float = 0.48  # under this, a smoothly tracked face in a known pose is someone else
     turn_allowance: float = 1.2  # likeness forgiven for each radian from the nearest known pose
     sharp_spread: float = 0.032  # most sharp, uncovered faces are under it
     haze_allowance: float = 12.0  # likeness forgiven for each unit of spread over that

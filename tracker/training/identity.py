@@ -15,22 +15,48 @@ from tracker.training.loop import Run, train_network
 from tracker.training.networks import IDENTITY_WIDTH, IdentityNetwork
 from tracker.training.pool import Pool, pool_of
 from tracker.training.spoil import HARM, Spoiler
-from tracker.training.tensors import happens, pixel_grid, tensor, uniform
+from tracker.training.tensors import happens, normal, pixel_grid, sampled, smooth_noise, tensor, uniform
 
-STEPS, BATCH = 14_000, 128
+STEPS, BATCH = 16_000, 128
 MARGIN, SHARPNESS = 0.25, 24.0  # of the CosFace loss (Wang et al., 2018)
+TURN = 0.085  # about 12°
+PATCHED = 0.5  # share of the heads
 _HEAD = tensor(HEAD_WINDOW)
 
 
 def _head_windows(pool: Pool, rows: Tensor, spoiler: Spoiler) -> Tensor:
-    """Spoilt views of heads, often on another background: a room is not who someone is."""
+    """Views of heads, often on another background: a room is not who someone is."""
     count = len(rows)
     placements = jitters(uniform(0.5, 1.5, count), 0.044) @ _HEAD
     pictures = windows(pool, rows, SIZE, placements, bend=1.1)[0]
     x, y = pixel_grid(SIZE).unbind(-1)
     outside = (x / uniform(0.75, 1, count, 1, 1)) ** 2 + (y / uniform(1.05, 1.3, count, 1, 1)) ** 2 > 1
-    pictures = torch.where(outside & happens(0.5, count, 1, 1), spoiler.textures(count, SIZE), pictures)
-    return spoiler.spoilt(pictures, HARM)
+    return torch.where(outside & happens(0.5, count, 1, 1), spoiler.textures(count, SIZE), pictures)
+
+
+def _nodded_and_turned(heads: Tensor) -> Tensor:
+    """Each head as a dome with a nose, seen from another side. Photos of people are nearly all level."""
+    count, grid = len(heads), pixel_grid(SIZE)
+    depth = 1.6 * _bump(0.6) + 0.4 * _bump(0.14) - 0.9
+    turns = normal(TURN, count, 1, 1, 2).clamp(-2 * TURN, 2 * TURN) * happens(0.6, count, 1, 1, 1)
+    return sampled(heads, grid + depth[..., None] * turns)
+
+
+def _patched(heads: Tensor) -> tuple[Tensor, Tensor]:
+    """Some heads with patches of the one before, and how much of each is left."""
+    count = len(heads)
+    mask = (6 * smooth_noise(count, 4, SIZE) + normal(2, count, 1, 1)).sigmoid() * happens(
+        PATCHED, count, 1, 1
+    )
+    brightness, weights = heads.mean((1, 2), keepdim=True) + 1, _bump(0.6)
+    others = (heads / brightness).roll(1, 0) * brightness
+    return heads.lerp(others, mask), 1 - (mask * weights).sum((1, 2)) / weights.sum()
+
+
+def _bump(width: float) -> Tensor:
+    """Over the middle of the face."""
+    x, y = pixel_grid(SIZE).unbind(-1)
+    return (-(x**2 + (y + HEAD_WINDOW[1, 2] / HEAD_WINDOW[1, 1]) ** 2) / (2 * width**2)).exp()
 
 
 def train_identity(
@@ -50,12 +76,14 @@ def train_identity(
 
     def batch() -> tuple[Tensor, Tensor]:
         rows = pool.rows(BATCH)
-        return network_input(_head_windows(pool, rows, spoiler)), labels[rows]
+        heads, own = _patched(_head_windows(pool, rows, spoiler))
+        who = torch.zeros(BATCH, len(people), device=own.device).scatter_(1, labels[rows, None], 1.0)
+        heads = spoiler.spoilt(_nodded_and_turned(heads), HARM)
+        return network_input(heads), who.roll(1, 0).lerp(who, own[:, None])
 
     def loss_of(inputs: Tensor, who: Tensor) -> Tensor:
         cosines = (functional.normalize(network(inputs)) @ functional.normalize(centres.weight).T).float()
-        margins = torch.zeros_like(cosines).scatter_(1, who[:, None], MARGIN)
-        return functional.cross_entropy(SHARPNESS * (cosines - margins), who)
+        return functional.cross_entropy(SHARPNESS * (cosines - MARGIN * who), who)
 
     train_network("identity", nn.ModuleList([network, centres]), batch, loss_of, STEPS, run)
     return network, lambda: batch()[0]
