@@ -11,6 +11,7 @@ from benchmarks.ours import Ours
 from benchmarks.peers import Peer
 
 WARM_UP = 10  # frames of each clip that are left out
+REPEATS = 10  # of the four-face clip, which alone is over too soon to average out a machine's noise
 SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
 
 
@@ -75,7 +76,7 @@ def per_frame(data, split, with_dlib):
             table[f"max_faces=1, {name}"] = compared(
                 [lambda path=path, size=size: resized(path, size) for path in four], peer, 1, 1
             )
-        table["four faces"] = compared([mosaic], peer, 4, 4)
+        table["four faces"] = compared([mosaic] * REPEATS, peer, 4, 4)
         empty = [
             lambda clip=clip: clips.frames_of(clip["path"]) for clip in clips.listed(data, "test", "none")
         ]

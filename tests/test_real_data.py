@@ -1,4 +1,7 @@
-"""The ratchet: bars just beyond today's figures, so that a worse model or fit fails."""
+"""The ratchet: bars just beyond today's figures, so that a worse model or fit fails.
+
+Processors round differently, which can tip a borderline face. The bars leave room for two of those.
+"""
 
 import numpy as np
 import pytest
@@ -36,7 +39,7 @@ def test_steadiness(data):
     frames = list(clips.frames_of(data / "video/openface_default.wmv", 150))
     clean, bars = (
         clips.track(Ours(), frames),
-        {"jitter": 0.2, "shake": 0.7, "cover": 1.7, "blur": 1.5, "dark": 1.7},
+        {"jitter": 0.1, "shake": 0.55, "cover": 1.4, "blur": 1.45, "dark": 1.0},
     )
     for measure, changed, offsets in steadiness.variants(frames, clean):
         assert steadiness.disturbance(measure, clips.track(Ours(), changed), clean, offsets) < bars[measure]
@@ -63,7 +66,7 @@ def test_no_ordinary_clip_is_taken_for_damaged(data):
 
 def test_identity(data):
     table = identity.montages(identity.cast_of(data, "test"))
-    for name, least in (("one pass", 77), ("second pass", 83)):
+    for name, least in (("one pass", 77), ("second pass", 82)):
         assert table[name]["wrong merges"] == 0 and table[name]["returns kept %"] >= least
 
 

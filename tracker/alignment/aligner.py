@@ -95,14 +95,9 @@ class Aligner:
             lcaam.contrast(sighting.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,
             tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
         )  # fmt: skip
+        context = (sighting.scatter, 0.0)
         return self.scored(
-            sighting,
-            points,
-            misfit,
-            lcaam.ALL_VISIBLE,
-            bases,
-            models.still_evaluator,
-            (sighting.scatter, 0.0),
+            sighting, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, context
         )
 
     def scored(

@@ -83,11 +83,8 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
         if sighting := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
             fit = fitter.first_fit(picture, sighting)._replace(bases=np.empty(0))  # they would add up
-            faces.append(
-                _Candidate(
-                    fit, sighting, embedding(fitter.models.identity, picture, sighting.placement), scale
-                )
-            )
+            look = embedding(fitter.models.identity, picture, sighting.placement)
+            faces.append(_Candidate(fit, sighting, look, scale))
     if not faces:
         raise TrackerError("no face found")
     return sorted(faces, key=lambda face: -side_of(face.sighting.placement))

@@ -25,7 +25,7 @@ class Person:
         return float(np.sort(self.looks @ looks.T, axis=None)[-2:].mean())
 
     def forget(self, looks: list[np.ndarray]) -> None:
-        """Of these identity vectors, those that were added to the first."""
+        """Drop these identity vectors. The one that the person was met by stays."""
         for look in looks:
             self.looks = np.vstack([self.looks[0], self.looks[1:][(self.looks[1:] != look).any(1)]])
 

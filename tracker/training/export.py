@@ -48,7 +48,7 @@ def export_locator(network: LocatorNetwork, inputs: Callable[[], Tensor], path: 
 
 
 def export(network: nn.Module, inputs: Callable[[], Tensor], path: Path, any_size: bool = False) -> None:
-    """Quantise the convolutions, with ranges from batches of `inputs`. Read-out layers stay in float."""
+    """Quantise the convolutions, with ranges from batches of `inputs`. The rest stays in float."""
     torch.manual_seed(0)
     samples: list[np.ndarray] = []
     while len(samples) < RANGE_SAMPLES:

@@ -45,9 +45,8 @@ def _nodded_and_turned(heads: Tensor) -> Tensor:
 def _patched(heads: Tensor) -> tuple[Tensor, Tensor]:
     """Some heads with patches of the one before, and how much of each is left."""
     count = len(heads)
-    mask = (6 * smooth_noise(count, 4, SIZE) + normal(2, count, 1, 1)).sigmoid() * happens(
-        PATCHED, count, 1, 1
-    )
+    patches = (6 * smooth_noise(count, 4, SIZE) + normal(2, count, 1, 1)).sigmoid()
+    mask = patches * happens(PATCHED, count, 1, 1)
     brightness, weights = heads.mean((1, 2), keepdim=True) + 1, _bump(0.6)
     others = (heads / brightness).roll(1, 0) * brightness
     return heads.lerp(others, mask), 1 - (mask * weights).sum((1, 2)) / weights.sum()
