@@ -27,10 +27,11 @@ def test_cholesky_solves(size):
     np.testing.assert_allclose(lcaam.solve_in_place(system), answer, atol=1e-3)
 
 
-def test_normal_equations_match_finite_differences(face):
+def test_normal_equations_match_finite_differences():
     y, x = np.mgrid[:96, :96]
     image = (np.sin(x / 9) + np.cos(y / 7 + x / 20)).astype(np.float32).ravel()
-    shape, flat = face[1], 0 * MESH.push  # with no push the Jacobian is exact
+    mean = load_models().head["mean"][:, :2].copy()  # unlike a fitted shape, the same on every processor
+    shape, flat = to_window(mean, placement_around(mean)), 0 * MESH.push  # with no push the Jacobian is exact
     rng = np.random.default_rng(0)
     sampled = lcaam.warp(image, shape, MESH.corners, flat)[0]
     residual, weights = (
