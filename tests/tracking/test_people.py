@@ -93,6 +93,18 @@ def test_a_planted_wrong_fit_leaves_the_good_set(collins):
     assert errors[-1] < 1.5 and not any(entry is wrong for entry in track.person.good.entries)
 
 
+@pytest.mark.parametrize("haze, stays", [(1.0, True), (1.4, False)])
+def test_a_sharp_frame_replaces_a_hazy_one_that_is_nearly_like_it(collins, haze, stays):
+    tracker = FaceTracker()
+    tracker.update(collins)
+    (track,) = tracker.tracks
+    first = track.person.good.entries[0]
+    step = np.float32(1.3 * Tuning().novelty / len(first.key) ** 0.5)
+    track.person.good.keep([other := replace(first, key=first.key + step, error=haze * first.error)])
+    track.study()
+    assert any(entry is other for entry in track.person.good.entries) == stays
+
+
 def test_a_full_good_set_drops_the_commonplace_and_keeps_the_rare(collins):
     tracker, good = FaceTracker(), GoodSet(Tuning(capacity=5))
     tracker.update(collins)

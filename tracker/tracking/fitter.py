@@ -146,7 +146,9 @@ class PersonFitter(Aligner):
         if near is not None:
             good.audit(near, points - quick.located[:, :2])
             nearest = near.entries[0]
-            if near.distance < tuning.novelty and studied.spread < tuning.clearer * nearest.error:
+            # The further off an entry is, the clearer a frame must be to take its place.
+            share = tuning.clearer ** max(near.distance / tuning.novelty, 1) ** 2
+            if near.distance < tuning.reach and studied.spread < share * nearest.error:
                 good.keep([entry for entry in good.entries if entry is not nearest])
             elif near.distance < tuning.novelty and not nearest.strikes:
                 return
