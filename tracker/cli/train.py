@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--backbone",
         default="facebook/dinov2-small",
         metavar="NAME_OR_FOLDER",
-        help="the DINOv2 model that teachers start from; a name is downloaded from Hugging Face"
+        help="the DINOv2 model that the teacher starts from; a name is downloaded from Hugging Face"
         " (default: %(default)s)",
     )
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of steps (default: 1)")

@@ -45,7 +45,7 @@ class Lookout:
     def look(self, frame: Picture, placement: np.ndarray, last_points: np.ndarray) -> None:
         """Run the follower, unless the face has only slid a little since it last ran."""
         tuning, follower, old = self._tuning, self._follower, self._last_run
-        if self.sighting is old:
+        if not self.is_unchanged:
             self._points = last_points
         cells = cells_of(window := cut(frame, placement))
         likeness, dx, dy, change = compare(self._cells, cells)

@@ -9,6 +9,7 @@ from torch.nn import functional
 from tracker.alignment.identity import HEAD_WINDOW
 from tracker.geometry.window import SIZE
 from tracker.training.augment import jitters, network_input, windows
+from tracker.training.bends import bump_heights
 from tracker.training.faces import LabelledFace
 from tracker.training.locator import SIDE
 from tracker.training.loop import Run, train_network
@@ -22,6 +23,8 @@ MARGIN, SHARPNESS = 0.25, 24.0  # of the CosFace loss (Wang et al., 2018)
 TURN = 0.085  # about 12°
 PATCHED = 0.5  # share of the heads
 _HEAD = tensor(HEAD_WINDOW)
+_MIDDLE = (0, -HEAD_WINDOW[1, 2] / HEAD_WINDOW[1, 1])  # of the face, in a head window
+_DOME, _NOSE = bump_heights(pixel_grid(SIZE), tensor([(*_MIDDLE, 0.6), (*_MIDDLE, 0.14)])).unbind(-1)
 
 
 def _head_windows(pool: Pool, rows: Tensor, spoiler: Spoiler) -> Tensor:
@@ -37,7 +40,7 @@ def _head_windows(pool: Pool, rows: Tensor, spoiler: Spoiler) -> Tensor:
 def _nodded_and_turned(heads: Tensor) -> Tensor:
     """Each head as a dome with a nose, seen from another side. Photos of people are nearly all level."""
     count, grid = len(heads), pixel_grid(SIZE)
-    depth = 1.6 * _bump(0.6) + 0.4 * _bump(0.14) - 0.9
+    depth = 1.6 * _DOME + 0.4 * _NOSE - 0.9
     turns = normal(TURN, count, 1, 1, 2).clamp(-2 * TURN, 2 * TURN) * happens(0.6, count, 1, 1, 1)
     return sampled(heads, grid + depth[..., None] * turns)
 
@@ -47,15 +50,9 @@ def _patched(heads: Tensor) -> tuple[Tensor, Tensor]:
     count = len(heads)
     patches = (6 * smooth_noise(count, 4, SIZE) + normal(2, count, 1, 1)).sigmoid()
     mask = patches * happens(PATCHED, count, 1, 1)
-    brightness, weights = heads.mean((1, 2), keepdim=True) + 1, _bump(0.6)
+    brightness = heads.mean((1, 2), keepdim=True) + 1
     others = (heads / brightness).roll(1, 0) * brightness
-    return heads.lerp(others, mask), 1 - (mask * weights).sum((1, 2)) / weights.sum()
-
-
-def _bump(width: float) -> Tensor:
-    """Over the middle of the face."""
-    x, y = pixel_grid(SIZE).unbind(-1)
-    return (-(x**2 + (y + HEAD_WINDOW[1, 2] / HEAD_WINDOW[1, 1]) ** 2) / (2 * width**2)).exp()
+    return heads.lerp(others, mask), 1 - (mask * _DOME).sum((1, 2)) / _DOME.sum()
 
 
 def train_identity(
