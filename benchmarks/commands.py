@@ -18,7 +18,7 @@ from benchmarks.peers import HERE, peer_python
 FACETRACK = [sys.executable, "-m", "tracker"]
 DECODE = """import av, sys
 container = av.open(sys.argv[1])
-container.streams.video[0].thread_type = "AUTO"
+container.streams.video[0].codec_context.thread_type = "AUTO"
 for frame in container.decode(video=0): pass"""
 # The peak of a child counts its parent's memory too, so a small parent goes between.
 PEAK = """import resource, subprocess, sys

@@ -32,7 +32,7 @@ def encode(
         options = ({"crf": "10", "preset": "veryfast"} if codec == "libx264" else {}) | (options or {})
         stream = output.add_stream(codec, 25, options, width=width, height=height, pix_fmt=pixels)
         if codec != "libx264":
-            stream.bit_rate = 6_000_000
+            stream.codec_context.bit_rate = 6_000_000
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:

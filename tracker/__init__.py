@@ -1,5 +1,10 @@
 """Face tracking in video with a locality-constrained active appearance model."""
 
+import os
+
+# ONNX Runtime reports home as it is imported, so its own switch comes too late. Workers inherit this.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import cv2  # noqa: F401  # must load before PyAV, or OpenCV's windows hang under X11
 
 from tracker.alignment.pose import Camera, Pose

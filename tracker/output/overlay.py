@@ -33,7 +33,7 @@ def write_overlay(
     ):
         rate = Fraction(video.rate).limit_denominator(1001)
         stream = output.add_stream("libx264", rate, {"preset": "superfast", "crf": "21", "bf": "0"})
-        stream.thread_type, stream.codec_context.time_base = "AUTO", TICK
+        stream.codec_context.thread_type, stream.codec_context.time_base = "AUTO", TICK
         stream.codec_context.colorspace, stream.codec_context.color_range = BT601, LIMITED
         sound, first, time = None, 0.0, 0.0
         with suppress(DamagedVideoError):  # already reported by the pass that made the results
@@ -44,7 +44,7 @@ def write_overlay(
                         picture, 0, picture.shape[0] % 2, 0, picture.shape[1] % 2, cv2.BORDER_REPLICATE
                     )
                 if sound is None:
-                    stream.height, stream.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                     first = frame.timestamp
                     sound = _Sound(output, video, video.origin + first)
                 time = frame.timestamp - first

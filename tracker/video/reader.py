@@ -45,7 +45,7 @@ def open_container(path: Path) -> InputContainer:
         if path.stat().st_size == 0:
             raise TrackerError(f"{path}: the file is empty")
         options = {"protocol_whitelist": "file"}
-        return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
+        return av.open(f"file:{path.absolute()}", container_options=options)
     except OSError as error:
         raise TrackerError(f"{path}: {error.strerror}") from None
     except av.FFmpegError:
@@ -135,7 +135,7 @@ class Video:
     def _read_file(self, colour: bool) -> Iterator[tuple[float, Pixels]]:
         with open_container(self.path) as container:
             stream, display = self._stream(container), None
-            stream.thread_type, stream.thread_count = "AUTO", _threads(stream)
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", _threads(stream)
             depth = AVI_REORDER if container.format.name == "avi" else 0
             for time, frame in self._timed(_in_time_order(self._decoded(container, stream), depth)):
                 if frame.is_corrupt:
