@@ -5,11 +5,14 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 HERE = Path(__file__).parent
 REQUIREMENTS = {"mediapipe": ["mediapipe==0.10.21"], "dlib": ["dlib-bin", "numpy"]}
+# Without its dependencies, since one of them reports home.
+BARE_REQUIREMENTS = {"mediapipe": ["openvino"]}
 
 
 def peer_python(package):
@@ -17,18 +20,32 @@ def peer_python(package):
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not (folder / "ready").exists():
         venv.create(folder, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS[package]], check=True)
+        install = [python, "-m", "pip", "install", "-q"]
+        subprocess.run([*install, *REQUIREMENTS[package]], check=True)
+        if package in BARE_REQUIREMENTS:
+            subprocess.run([*install, "--no-deps", *BARE_REQUIREMENTS[package]], check=True)
         (folder / "ready").touch()
     return python
 
 
+class Extras(NamedTuple):
+    """What Face Landmarker gives beside points. Directions are measured from the line to the camera."""
+
+    irises: np.ndarray  # (2, 2): right, left
+    rotation: np.ndarray  # (3, 3)
+    blendshapes: np.ndarray  # (51,) in alphabetical order, without tongueOut
+    gaze: np.ndarray  # (3,) by Intel's network; only from the labeller
+
+
 class Peer:
-    """`name` is mediapipe, refined (MediaPipe with its eye and lip refinement) or dlib."""
+    """`name` is mediapipe (Face Mesh), refined (with its eye and lip refinement), landmarker (Face
+    Landmarker with everything on), labeller (that, and Intel's gaze network) or dlib.
+    """
 
     def __init__(self, name, data):
         self.name = name
         python = peer_python("dlib" if name == "dlib" else "mediapipe")
-        command = [python, HERE / "peer_server.py", name, data / "mediapipe_to_68.json"]
+        command = [python, HERE / "peer_server.py", name, data]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
@@ -40,6 +57,13 @@ class Peer:
         """(seconds, shapes) for one BGR frame."""
         self._process.stdin.write(struct.pack("ii", *frame.shape[:2]) + frame.tobytes())
         self._process.stdin.flush()
-        seconds, count = np.frombuffer(self._process.stdout.read(16))
-        shapes = np.frombuffer(self._process.stdout.read(int(count) * 136 * 8))
-        return seconds, list(shapes.reshape(-1, 68, 2))
+        seconds, count, width = np.frombuffer(self._process.stdout.read(24))
+        rows = np.frombuffer(self._process.stdout.read(int(count * width) * 8)).reshape(
+            int(count), int(width)
+        )
+        self.extras = [
+            Extras(row[136:140].reshape(2, 2), row[140:149].reshape(3, 3), row[149:-3], row[-3:])
+            for row in rows
+            if width > 136
+        ]
+        return seconds, [row[:136].reshape(68, 2) for row in rows]
