@@ -1,0 +1,35 @@
+"""The one interface of every output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+from tracker.tracking.face import FrameResult
+
+
+class Sink(ABC):
+    """Takes a stream's results in order. `pipelines/outputs.py` lists the sinks that a user can ask for."""
+
+    @abstractmethod
+    def write(self, result: FrameResult) -> None:
+        """Called for every frame, with or without a face."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Called after the last frame, unless something failed."""
+
+    def close(self) -> None:  # noqa: B027
+        """Called last, whatever happened."""
+
+
+def pour(results: Iterable[FrameResult], sinks: Iterable[Sink]) -> None:
+    """Give every result to every sink, then finish and close them."""
+    with ExitStack() as stack:
+        opened = []
+        for sink in sinks:
+            stack.callback(sink.close)
+            opened.append(sink)
+        for result in results:
+            for sink in opened:
+                sink.write(result)
+        for sink in opened:
+            sink.finish()
