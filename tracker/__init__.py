@@ -7,14 +7,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import cv2  # noqa: F401  # must load before PyAV, or OpenCV's windows hang under X11
 
-from tracker.alignment.pose import Camera, Pose
+from tracker.analysis.pose import Camera
 from tracker.errors import DamagedVideoError, TrackerError
 from tracker.output.drawing import draw_faces
 from tracker.output.summary import Summary
 from tracker.output.table import to_arrays, to_dataframe
 from tracker.pipelines.photos import align_photos
 from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
-from tracker.tracking.face import AlignedPhoto, Face, FrameResult
+from tracker.results import AlignedPhoto, Face, FrameResult, Pose
 from tracker.tracking.tracker import FaceTracker
 
 __all__ = [

@@ -26,9 +26,9 @@ def test_the_csv_has_openfaces_columns_and_blank_rows_for_no_face(tmp_path, shor
         "pose_Rz",
         "x_0",
     ]
-    assert list(table.columns[350:353]) == ["Z_67", "rescued", "confidence_eye_left"] and table.shape == (
-        8,
-        361,
+    assert (
+        list(table.columns[350:353]) == ["Z_67", "rescued", "confidence_eye_left"]
+        and table.columns[360] == "mouth_open"
     )
     assert table.success.tolist() == [1, 1, 1, 0, 0, 1, 1, 1] and table.frame.tolist() == list(range(1, 9))
     assert table.loc[3].dropna().to_dict() == {"frame": 4, "timestamp": 0.12, "confidence": 0, "success": 0}

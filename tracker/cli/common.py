@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from tracker.alignment.pose import Camera
-from tracker.output.table import HEADER, csv_rows
+from tracker.analysis.pose import Camera
+from tracker.output.table import csv_header, csv_rows
 from tracker.pipelines.options import Options
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 
 STDOUT = Path("-")
 
@@ -66,7 +66,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
 
 
 def stdout_rows() -> Callable[[FrameResult], None]:
-    pending = [HEADER]  # held back, so that an input that fails at once prints nothing
+    pending = [csv_header()]  # held back, so that an input that fails at once prints nothing
 
     def write(result: FrameResult) -> None:
         sys.stdout.buffer.write((pending.pop() if pending else b"") + csv_rows(result))

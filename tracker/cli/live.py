@@ -10,7 +10,7 @@ from tracker.cli.common import STDOUT, add_tracking, options_from, positive, say
 from tracker.errors import TrackerError
 from tracker.output.opentrack import OpentrackSender
 from tracker.pipelines.live import Recorder, run_live
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 from tracker.video.camera import CameraChoice
 
 

@@ -14,7 +14,7 @@ from tracker.pipelines.batch import finished, run_locally, run_on_cluster
 from tracker.pipelines.options import Options
 from tracker.pipelines.plan import Job, plan
 from tracker.pipelines.video import run_video, tracked
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 from tracker.video.reader import DEFAULT_RATE, Video
 
 

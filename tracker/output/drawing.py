@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from tracker.alignment.pose import rotation
+from tracker.analysis.pose import rotation
 from tracker.geometry.shapes import OUTLINES, PARTS
-from tracker.tracking.face import Face
+from tracker.results import Face
 
 SHIFT = 4  # bits of sub-pixel position; whole pixels would add jitter that is not there
 AXES = (((1, 0, 0), (60, 60, 255)), ((0, 1, 0), (60, 255, 60)), ((0, 0, -1), (255, 140, 40)))
@@ -57,7 +57,7 @@ def draw_faces(
         turn, nose = rotation(*face.pose[3:]), face.landmarks_3d[30]
         for axis, colour in AXES:
             lines(
-                face._head.project(np.stack([nose, nose + 45 * turn @ axis]))[None],
+                face.project(np.stack([nose, nose + 45 * turn @ axis]))[None],
                 False,
                 colour,
                 thickness + 1,

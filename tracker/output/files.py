@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tracker.errors import TrackerError
-from tracker.output.table import HEADER, csv_rows
-from tracker.tracking.face import FrameResult
+from tracker.output.table import csv_header, csv_rows
+from tracker.results import FrameResult
 
 DISTRIBUTION = "lcaam-tracker"
 FORMAT = 1  # of the CSV and the record beside it
@@ -46,14 +46,14 @@ class CsvFile:
         except OSError as error:
             raise TrackerError(f"{path}: cannot be written: {error.strerror}") from None
         self._whole = 0
-        self._append(HEADER)
+        self._append(csv_header())
 
     def write(self, result: FrameResult) -> None:
         self._append(csv_rows(result))
 
     @property
     def has_rows(self) -> bool:
-        return self._whole > len(HEADER)
+        return self._whole > len(csv_header())
 
     def close(self) -> None:
         if not self._file.closed:
@@ -91,7 +91,7 @@ class CsvFile:
 
 def write_csv(path: Path, results: Iterable[FrameResult]) -> None:
     with whole_or_absent(path) as partial, partial.open("wb") as file:
-        file.write(HEADER)
+        file.write(csv_header())
         file.writelines(map(csv_rows, results))
 
 

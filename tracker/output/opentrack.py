@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import degrees
 
 from tracker.errors import TrackerError
-from tracker.tracking.face import Face
+from tracker.results import Face
 
 
 class OpentrackSender:

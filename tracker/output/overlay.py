@@ -13,7 +13,7 @@ from av.container import OutputContainer
 from tracker.errors import DamagedVideoError
 from tracker.output.drawing import draw_faces
 from tracker.output.files import whole_or_absent
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 from tracker.video.reader import Video, open_container
 
 TICK = Fraction(1, 90_000)  # seconds

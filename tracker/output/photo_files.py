@@ -8,7 +8,7 @@ from tracker.errors import TrackerError
 from tracker.geometry.pts import write_pts
 from tracker.geometry.shapes import PARTS
 from tracker.output.files import whole_or_absent
-from tracker.tracking.face import AlignedPhoto
+from tracker.results import AlignedPhoto
 
 TABLE = "scores.csv"
 _COLUMNS = ["photo", "pts", "confidence", "rescued", *(f"confidence_{part}" for part in PARTS), "error"]

@@ -15,9 +15,10 @@ from tracker.errors import DamagedVideoError
 from tracker.geometry.shapes import OUTLINES, POINTS
 from tracker.output.files import whole_or_absent
 from tracker.output.summary import Summary
-from tracker.output.table import OPENINGS, POSE
+from tracker.results import Face
 from tracker.video.reader import Video
 
+POSE, OPENINGS = Face.pose.columns.tolist(), ["eye_open_left", "eye_open_right", "mouth_open"]
 WORST_MOMENTS = 8
 MOMENT_GAP = 1.0  # seconds between them, so that one bad stretch does not fill the page
 THUMBNAIL = 160  # pixels

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 
 
 @dataclass(frozen=True)

@@ -1,71 +1,110 @@
-"""Results as rows: the CSV's layout, and the same as arrays or a DataFrame."""
+"""Results as rows, laid out by the schema: the CSV, and the same as arrays or a DataFrame."""
 
 import io
 from collections.abc import Iterable
+from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
 
-from tracker.geometry.shapes import PARTS, POINTS
-from tracker.tracking.face import Face, FrameResult
+from tracker.results import OUTPUTS, SCHEMA, WIDTH, Face, FrameResult, Label, Output
 
 if TYPE_CHECKING:
     import pandas
 
-POSE = [f"pose_{name}" for name in ("Tx", "Ty", "Tz", "Rx", "Ry", "Rz")]
-OPENINGS = ["eye_open_left", "eye_open_right", "mouth_open"]
-COLUMNS = [
-    "frame", "face_id", "timestamp", "confidence", "success", *POSE,
-    *(f"{axis}_{point}" for axis in "xyXYZ" for point in range(POINTS)),
-    "rescued", *(f"confidence_{part}" for part in PARTS), *OPENINGS,
-]  # fmt: skip
-HEADER = ",".join(COLUMNS).encode() + b"\n"
-_MEASURED = 6 + 5 * POINTS
-# 10 to the power of each number's decimals: mm, radians, pixels, mm, then scores and openings.
-_PRECISION = np.repeat([1e1, 1e4, 1e2, 1e1, 1e4], [3, 3, 2 * POINTS, 3 * POINTS, len(PARTS) + 3])
-_NO_FACE = b"%d,,%.6f,0,0" + b"," * (len(COLUMNS) - 5) + b"\n"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def columns_of(entry: Label | Output) -> list[str]:
+    """In the CSV's order, which for points is every x and then every y."""
+    return [entry.name] if isinstance(entry, Label) else entry.columns.ravel("F").tolist()
+
+
+def as_text(text: str) -> str:
+    """A user's text, marked with an apostrophe where a spreadsheet would run it as a formula."""
+    return "'" + text if text.startswith(FORMULA_STARTS) else text
+
+
+class _Layout:
+    """A row is labels and runs of numbers by turns. Each run is written by one call."""
+
+    def __init__(self, on_request: bool) -> None:
+        entries = [entry for entry in SCHEMA if isinstance(entry, Label) or on_request >= entry.on_request]
+        outputs = [entry for entry in entries if isinstance(entry, Output)]
+        self.columns = [column for entry in entries for column in columns_of(entry)]
+        self._order = np.concatenate([np.arange(WIDTH)[o.at].reshape(o.shape).ravel("F") for o in outputs])
+        self._scale = 10.0 ** np.concatenate([np.resize(o.decimals, o.columns.size) for o in outputs])
+        self._cells: list[str | slice] = []
+        done = 0
+        for is_label, run in groupby(entries, lambda entry: isinstance(entry, Label)):
+            names = [column for entry in run for column in columns_of(entry)]
+            self._cells += names if is_label else [slice(done, done := done + len(names))]
+        blank = {"frame": "%d", "timestamp": "%.6f", "confidence": "0", "success": "0"}
+        self.no_face = ",".join(blank.get(column, "") for column in self.columns).encode() + b"\n"
+
+    def row(self, result: FrameResult, face: Face) -> bytes:
+        values = np.rint(face.values[self._order] * self._scale) / self._scale
+        labels = {
+            "frame": b"%d" % result.frame,
+            "face_id": b"%d" % face.face_id,
+            "timestamp": b"%.6f" % result.timestamp,
+            "success": b"1",
+            "rescued": b"%d" % face.rescued,
+            "person": b'"%b"' % as_text(face.person).replace('"', '""').encode() if face.person else b"",
+        }
+        cells = [labels[cell] if isinstance(cell, str) else _numbers(values[cell]) for cell in self._cells]
+        return b",".join(cells) + b"\n"
+
+
+_layout = cache(_Layout)
 
 
 def _numbers(values: np.ndarray) -> bytes:
-    return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]  # 10 × faster than format
+    """Ten times as fast as formatting. NaN becomes an empty cell."""
+    return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY).translate(None, b"[nul]")
 
 
-def _row(result: FrameResult, face: Face) -> bytes:
-    ours = (*face.part_confidence.values(), face.eye_open_left, face.eye_open_right, face.mouth_open)
-    values = np.concatenate((face.pose, face.landmarks.T, face.landmarks_3d.T, ours), axis=None)
-    values = np.rint(values * _PRECISION) / _PRECISION
-    return b"%d,%d,%.6f,%.4f,1,%b,%d,%b\n" % (
-        result.frame, face.face_id, result.timestamp, face.confidence,
-        _numbers(values[:_MEASURED]), face.rescued, _numbers(values[_MEASURED:]),
-    )  # fmt: skip
+def csv_header(blendshapes: bool = False) -> bytes:
+    return ",".join(_layout(blendshapes).columns).encode() + b"\n"
 
 
-def csv_rows(result: FrameResult) -> bytes:
-    return b"".join([_row(result, face) for face in result.faces]) or _NO_FACE % (
-        result.frame,
-        result.timestamp,
-    )
+def csv_rows(result: FrameResult, blendshapes: bool = False) -> bytes:
+    layout = _layout(blendshapes)
+    rows = [layout.row(result, face) for face in result.faces]
+    return b"".join(rows) or layout.no_face % (result.frame, result.timestamp)
 
 
-def to_dataframe(results: Iterable[FrameResult]) -> "pandas.DataFrame":
-    """What `pandas.read_csv` would make of these results' CSV."""
+def to_dataframe(results: Iterable[FrameResult], blendshapes: bool = False) -> "pandas.DataFrame":
+    """What `pandas.read_csv` would make of these results' CSV, but that a name such as 007 stays text."""
     import pandas  # slow to import, and tracking does not need it
 
-    return pandas.read_csv(io.BytesIO(HEADER + b"".join(map(csv_rows, results))))
+    text = csv_header(blendshapes) + b"".join(csv_rows(result, blendshapes) for result in results)
+    return pandas.read_csv(io.BytesIO(text), dtype={"person": str}, keep_default_na=False, na_values=[""])
 
 
 def to_arrays(results: Iterable[FrameResult]) -> dict[str, np.ndarray]:
     """One entry for each face in each frame; frames with no face have none."""
     pairs = [(result, face) for result in results for face in result.faces]
-    arrays = {
+    values = np.reshape([face.values for _, face in pairs], (-1, WIDTH))
+    return {
         "frame": np.array([result.frame for result, _ in pairs], int),
         "timestamp": np.array([result.timestamp for result, _ in pairs], float),
-        "part_confidence": np.reshape(
-            [[*face.part_confidence.values()] for _, face in pairs], (-1, len(PARTS))
-        ),
+        "face_id": np.array([face.face_id for _, face in pairs], int),
+        "rescued": np.array([face.rescued for _, face in pairs], bool),
+        "person": np.array([face.person or "" for _, face in pairs], str),
+        **{output.name: values[:, output.at].reshape(-1, *output.shape).copy() for output in OUTPUTS},
     }
-    layouts = {"landmarks": (POINTS, 2), "landmarks_3d": (POINTS, 3), "pose": (6,)}
-    for name in ("face_id", "confidence", "rescued", *OPENINGS, *layouts):
-        arrays[name] = np.reshape([getattr(face, name) for _, face in pairs], (-1, *layouts.get(name, ())))
-    return arrays
+
+
+def column_table() -> str:
+    """The table in docs/csv.md, which a test holds to this."""
+    lines = ["| Columns | `Face` | Unit | Meaning |", "|---|---|---|---|"]
+    for entry in SCHEMA:
+        names = columns_of(entry)
+        runs = entry.columns.T if isinstance(entry, Output) and len(entry.shape) == 2 else [names]
+        shown = ", ".join(f"{run[0]}…{run[-1]}" if len(run) > 6 else ", ".join(run) for run in runs)
+        has_it = isinstance(entry, Output) or entry.name in Face.__dataclass_fields__
+        lines.append(f"| `{shown}` | {f'`{entry.name}`' * has_it} | {entry.unit} | {entry.meaning} |")
+    return "\n".join(lines)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.errors import TrackerError
 from tracker.output.drawing import draw_faces, write
-from tracker.tracking.face import Face
+from tracker.results import Face
 
 TITLE = "facetrack"
 HELP = "m mirror   t mesh   r record   x reset   q quit"

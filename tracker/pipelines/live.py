@@ -12,7 +12,7 @@ from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import CsvFile, check_record_is_free, partial_path, write_record
 from tracker.output.window import Window
 from tracker.pipelines.options import Options
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 from tracker.video.camera import CameraChoice, newest
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tracker.alignment.models import load_models
-from tracker.alignment.pose import Camera
+from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.published import PublishedTracker

@@ -19,7 +19,7 @@ from tracker.errors import TrackerError
 from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
 from tracker.geometry.window import side_of
-from tracker.tracking.face import AlignedPhoto
+from tracker.results import AlignedPhoto
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
 from tracker.tuning import Tuning

@@ -23,8 +23,8 @@ from tracker.output.files import (
 from tracker.output.overlay import write_overlay
 from tracker.output.summary import Summary
 from tracker.pipelines.options import Options
+from tracker.results import FrameResult
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.face import FrameResult
 from tracker.tracking.second_pass import Recording
 from tracker.video.pictures import pictures_in
 from tracker.video.read_ahead import read_ahead

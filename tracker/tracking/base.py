@@ -4,12 +4,16 @@ from abc import ABC, abstractmethod
 from math import isfinite, nan
 from pathlib import Path
 
+import numpy as np
+
+from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.alignment.models import Models, load_models
-from tracker.alignment.pose import Camera, Head
+from tracker.analysis.analyser import UNREAD, Analyser, Baseline
+from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.picture import Picture
-from tracker.tracking.face import Face
+from tracker.results import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People
 from tracker.tracking.track import FRAME_TIME, Track
@@ -25,6 +29,7 @@ class BaseTracker(ABC):
         camera: Camera | None = None,
         models: str | Path | Models | None = None,
         tuning: Tuning | None = None,
+        analyse: bool = True,
     ) -> None:
         """`max_faces` stops the search for newcomers once that many are tracked. `camera` gives
         the intrinsics for pose, and `models` a folder made by `facetrack train`.
@@ -35,6 +40,7 @@ class BaseTracker(ABC):
         self._camera, self.tuning = camera or Camera(), tuning or Tuning()
         self.models = models if isinstance(models, Models) else load_models(models)
         self.fitter = PersonFitter(self.models, self.tuning)
+        self._analyser = Analyser(self.models, self._camera, analyse)
         self.reset()
 
     def reset(self) -> None:
@@ -60,11 +66,15 @@ class BaseTracker(ABC):
         self._now, self._stamp = self._now + elapsed, timestamp
         fresh = frame.shape[:2] != self._size
         if fresh:
-            height, width = self._size = frame.shape[0], frame.shape[1]
-            self.head = Head(**self.models.head, intrinsics=self._camera.intrinsics(width, height))
+            self._size = frame.shape[0], frame.shape[1]
             self.tracks = []
         with PlainInterrupts():
             return self._faces(frame, elapsed, fresh)
+
+    def face(self, face_id: int, shape: np.ndarray, scores: np.ndarray, rescued: bool, good: int) -> Face:
+        size = self._size[::-1]
+        values = self._analyser.describe(shape, scores, ALL_VISIBLE, UNREAD, Baseline(), size)
+        return Face(face_id, values, self._camera.intrinsics(*size), rescued, good)
 
     @abstractmethod
     def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:

@@ -5,8 +5,8 @@ from tracker.alignment.evaluator import confidences
 from tracker.alignment.identity import embedding
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around
+from tracker.results import Face
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.face import Face
 from tracker.tracking.people import Person
 
 LEAST_SCORE = 0.9  # of a detection; here no locator gives a second opinion
@@ -36,8 +36,6 @@ class PublishedTracker(BaseTracker):
             person.last_seen = self._now
             self._last.append((detection, person))
             faces.append(
-                Face(
-                    person.id, shape, confidences(features, *models.published_evaluator), False, 0, self.head
-                )
+                self.face(person.id, shape, confidences(features, *models.published_evaluator), False, 0)
             )
         return sorted(faces, key=lambda face: face.face_id)

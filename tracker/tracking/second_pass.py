@@ -10,8 +10,8 @@ from tracker.alignment.evaluator import REPORTED
 from tracker.alignment.locator import Sighting
 from tracker.geometry.shapes import POINTS
 from tracker.geometry.window import SIZE
+from tracker.results import FrameResult
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.face import Face, FrameResult
 from tracker.tracking.good_set import KEY_WIDTH
 from tracker.tracking.spool import Spool
 from tracker.tracking.track import Track
@@ -51,7 +51,7 @@ class Recording:
                 face.face_id,
                 face.rescued,
                 face.good_frames,
-                face._scores,
+                [face.confidence, *face.part_confidence.values()],
                 face.landmarks,
             )
         if not result.faces:
@@ -87,13 +87,12 @@ class Recording:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
         for (frame, timestamp), group in groupby(rows, lambda row: row[:2]):
             faces = [
-                Face(
+                self._tracker.face(
                     self._renamed.get(face_id, face_id),
                     shape,
                     scores,
                     rescued,
                     good_frames,
-                    self._tracker.head,
                 )
                 for _, _, face_id, rescued, good_frames, scores, shape in group
                 if face_id != NOBODY

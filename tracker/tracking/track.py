@@ -8,10 +8,8 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import local_excess
 from tracker.alignment.identity import embedding
 from tracker.alignment.locator import Sighting
-from tracker.alignment.pose import Head
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around
-from tracker.tracking.face import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
 from tracker.tracking.lookout import Lookout
@@ -77,11 +75,6 @@ class Track:
         due = self.age >= self._witness.looked_at + self._tuning.look_gap
         jumped = self._lookout.continuity < self._tuning.jump_below
         return jumped or (due and (self.age < NEW_TIME or self.wants_study))
-
-    def face(self, head: Head) -> Face:
-        return Face(
-            self.person.id, self.fit.shape, self.fit.scores, self.rescued, len(self.person.good), head
-        )
 
     def glance(self, frame: Picture, elapsed: float) -> None:
         """Get the follower's sighting of a new frame."""

@@ -8,8 +8,8 @@ from tracker.alignment.detector import overlap
 from tracker.alignment.identity import embedding
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import side_of
+from tracker.results import Face
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.face import Face
 from tracker.tracking.search import Search
 from tracker.tracking.track import Track
 from tracker.tracking.warm_up import warm_up
@@ -45,7 +45,10 @@ class FaceTracker(BaseTracker):
             self._find_newcomers(frame, elapsed, fresh)
         if len(self.tracks) > 1:
             self.tracks.sort(key=lambda track: track.person.id)
-        return [track.face(self.head) for track in self.tracks]
+        return [
+            self.face(t.person.id, t.fit.shape, t.fit.scores, t.rescued, len(t.person.good))
+            for t in self.tracks
+        ]
 
     def _remember(self, track: Track, frame: Picture) -> bool:
         """Check who this is and learn from the frame, when either is due. False: someone else."""

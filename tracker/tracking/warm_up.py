@@ -5,8 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from tracker.alignment.identity import embedding
+from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.alignment.models import Models
-from tracker.alignment.pose import Camera, Head
+from tracker.analysis.analyser import UNREAD, Analyser, Baseline
+from tracker.analysis.pose import Camera
 from tracker.geometry.window import SIZE, cut, side_of
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People
@@ -32,5 +34,6 @@ def warm_up(models: Models) -> None:
     track.follow()
     track.rescue()
     track.study()
-    face = track.face(Head(**models.head, intrinsics=Camera().intrinsics(SIZE, SIZE)))
-    _ = face.pose, face.mouth_open
+    Analyser(models, Camera(), True).describe(
+        track.fit.shape, track.fit.scores, ALL_VISIBLE, UNREAD, Baseline(), (SIZE, SIZE)
+    )

@@ -5,13 +5,13 @@ The camera's frame has x right, y down and z away, in mm. R = Rx·Ry·Rz.
 
 from dataclasses import dataclass
 from math import isfinite
-from typing import NamedTuple
 
 import numpy as np
 
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import PARTS, POINTS
+from tracker.results import Intrinsics, Pose, projected
 
 STEPS = 5  # of Gauss-Newton
 PADDED = 144  # 68 × 2 residuals, then zeros to fill whole SIMD registers
@@ -19,15 +19,6 @@ _PART_OF = np.array([
     next(i for i, part in enumerate(PARTS.values()) if part.start <= point < part.stop)
     for point in range(POINTS)
 ])  # fmt: skip
-
-
-class Pose(NamedTuple):
-    tx: float  # mm, of the landmarks' centre
-    ty: float
-    tz: float
-    rx: float  # radians; positive is nose down
-    ry: float  # positive is nose to the picture's left
-    rz: float  # positive is clockwise on screen
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,7 @@ class Camera:
         if any(focal is not None and focal <= 0 for focal in (self.fx, self.fy)):
             raise TrackerError("focal lengths must be above 0")
 
-    def intrinsics(self, width: int, height: int) -> tuple[float, float, float, float]:
+    def intrinsics(self, width: int, height: int) -> Intrinsics:
         fx = self.fx or self.fy or (500 * width / 640 + 500 * height / 480) / 2
         cx, cy = (width / 2 if self.cx is None else self.cx, height / 2 if self.cy is None else self.cy)
         return float(fx), float(self.fy or fx), float(cx), float(cy)
@@ -58,15 +49,14 @@ class Head:
     mean: np.ndarray  # (68, 3) mm
     modes: np.ndarray  # (68, 3, M) mm for one standard deviation
     noise: np.ndarray  # (68,) mm by which each point misses the model
-    intrinsics: tuple[float, float, float, float]
+    intrinsics: Intrinsics
 
     def place(self, landmarks: np.ndarray, part_confidence: np.ndarray) -> tuple[Pose, np.ndarray]:
         pose, points = _place(landmarks, part_confidence, self.mean, self.modes, self.noise, *self.intrinsics)
         return Pose(*pose.tolist()), points
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        fx, fy, cx, cy = self.intrinsics
-        return points[:, :2] / points[:, 2:] * (fx, fy) + (cx, cy)
+        return projected(points, self.intrinsics)
 
 
 @kernel

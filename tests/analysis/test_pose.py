@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from tracker import Camera, FaceTracker, TrackerError
 from tracker.alignment.models import load_models
-from tracker.alignment.pose import Head, rotation
+from tracker.analysis.pose import Head, rotation
 from tracker.geometry.shapes import eye_centres
 
 HEAD = Head(**load_models().head, intrinsics=Camera().intrinsics(640, 480))
