@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from tracker.tracking.face import FrameResult
+from tracker.results import FrameResult
 
 
 class Sink(ABC):
