@@ -21,7 +21,6 @@ from tracker.training.unlabelled import portraits
 from tracker.tuning import Tuning
 
 EYE_NOISE = 0.04  # of the distance between the eye centres
-NO_RESCUE = {"rescue_below": 0.0, "rescue_excess": np.inf}
 
 
 def summary(errors):
@@ -62,7 +61,7 @@ def cold_start(data, split):
     even = Models(load_models().folder)
     even.priors["handedness"] *= 0
     stages = {
-        "expert alone": (even, Tuning(gallery_weight=0.0)),
+        "keyframe network alone": (even, Tuning(gallery_weight=0.0)),
         "+ global PCA basis": (even, Tuning(gallery_neighbours=0)),
         "+ gallery neighbours": (even, Tuning()),
         "+ the labels' handedness": (load_models(), Tuning()),
@@ -76,16 +75,21 @@ def cold_start(data, split):
 
 def tracking(data, split, every):
     stages = {
-        "follower alone": Tuning(capacity=0, good_weight=0.0, pull=0.0, **NO_RESCUE),
-        "+ gallery and last frame": Tuning(capacity=0, **NO_RESCUE),
-        "+ good set": Tuning(**NO_RESCUE),
+        "frame network alone": Tuning(capacity=0, good_weight=0.0, pull=0.0, rescue_below=0.0),
+        "+ gallery and last frame": Tuning(capacity=0, rescue_below=0.0),
+        "+ good set": Tuning(rescue_below=0.0),
         "+ rescue, β = 1/k": Tuning(solve_blend=False),
         "+ rescue": Tuning(),
     }
     errors = {name: [] for name in (*stages, "+ second pass")}
     for frames, truths in accuracy.sequences(data, split, every):
         for name, tuning in stages.items():
-            first, second = one_and_two_passes(FaceTracker(tuning=tuning), frames)
+            models = (
+                load_models() if tuning.rescue_below else load_models().with_thresholds(rescue_excess=np.inf)
+            )
+            first, second = one_and_two_passes(
+                FaceTracker(models=models, tuning=tuning, analyse=False), frames
+            )
             errors[name].append([error for error, _ in accuracy.judged(first, truths)])
         errors["+ second pass"].append([error for error, _ in accuracy.judged(second, truths)])
     return {name: accuracy.sequence_scores(rows) for name, rows in errors.items()}
@@ -99,9 +103,9 @@ def photo_sets(data, split):
         for folder in folders[800:] if split == "test" else folders[700:800]:
             paths, truths = [], {}
             for number, (picture, placement) in enumerate(portraits(folder, models.detector)):
-                sighting = models.locator.settle(picture, placement, 0)
-                if number % 3 == 0 and sighting:
-                    truths[number] = FaceTracker().fitter.first_fit(picture, sighting).shape
+                prediction = models.confirmation_net.settle(picture, placement, 0)
+                if number % 3 == 0 and prediction:
+                    truths[number] = FaceTracker().fitter.first_fit(picture, prediction).shape
                     harm = list(clips.HARMS.values())[rng.integers(3)]
                     picture = harm(
                         clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5, picture, truths[number], rng

@@ -119,9 +119,9 @@ def verification(data):
     models, labels, looks = FaceTracker().models, [], []
     for folder in sorted((data / "lfw").iterdir())[800:]:
         for picture, rough in portraits(folder, models.detector):
-            if face := models.locator.settle(picture, rough, 0.0):
+            if face := models.confirmation_net.settle(picture, rough, 0.0):
                 labels.append(folder.name)
-                looks.append(embedding(models.identity, picture, face.next_placement))
+                looks.append(embedding(models.identity_net, picture, face.next_placement))
     pairs = np.triu_indices(len(labels), 1)
     cosines, same = (
         (np.array(looks) @ np.array(looks).T)[pairs],

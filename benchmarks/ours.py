@@ -3,7 +3,7 @@
 import time
 
 from tracker import FaceTracker, FrameResult
-from tracker.tracking.second_pass import Recording
+from tracker.tracking.recording import Recording
 
 
 class Ours:

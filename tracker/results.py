@@ -210,6 +210,8 @@ class FrameResult:
     frame: int  # counted from 1 at the file's start
     timestamp: float  # seconds from the file's first frame
     faces: list[Face]
+    # BGR, in the landmarks' coordinates; only on request.
+    picture: np.ndarray | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

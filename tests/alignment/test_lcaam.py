@@ -6,6 +6,7 @@ from tracker.alignment import lcaam
 from tracker.alignment.index import NeighbourIndex
 from tracker.alignment.models import load_models
 from tracker.alignment.prior import locator_prior, padded
+from tracker.geometry.solver import solve_in_place
 from tracker.geometry.window import cut, placement_around, to_window
 
 MESH = load_models().mesh
@@ -24,7 +25,7 @@ def test_cholesky_solves(size):
     root, answer = rng.normal(size=(size, 2 * size)), rng.normal(size=size)
     matrix = root @ root.T
     system = np.column_stack([np.triu(matrix), matrix @ answer, np.zeros((size, 7))]).astype(np.float32)
-    np.testing.assert_allclose(lcaam.solve_in_place(system), answer, atol=1e-3)
+    np.testing.assert_allclose(solve_in_place(system), answer, atol=1e-3)
 
 
 def test_normal_equations_match_finite_differences():
@@ -74,7 +75,7 @@ def test_the_last_frame_never_holds_back_rigid_motion(face):
     start, prior = locator_prior(
         located, priors["whitening"], shape * 1.2 + 0.3, priors["stiffness"], 1.0, 1.0
     )
-    np.testing.assert_allclose(start + lcaam.solve_in_place(prior).reshape(68, 2), shape, atol=1e-4)
+    np.testing.assert_allclose(start + solve_in_place(prior).reshape(68, 2), shape, atol=1e-4)
 
 
 def test_an_index_gives_what_it_has_when_asked_for_more():

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from tracker import FaceTracker
+from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
-from tracker.tracking.good_set import GoodSet
+from tracker.tracking.good_set import GoodSet, key_of
 from tracker.tracking.people import People
-from tracker.tracking.witness import Witness
 from tracker.tuning import Tuning
 
 
@@ -46,27 +46,17 @@ def test_a_dissolve_to_someone_else_gives_a_new_id(collins, hopper, length):
     assert seen[39] == [0] and seen[-1] not in ([], [0])
 
 
-def test_a_poor_likeness_counts_only_in_a_known_pose(collins):
-    tracker = FaceTracker()
-    tracker.update(collins)
-    person, level = tracker.tracks[0].person, tracker.tracks[0].fit
-    nodding, look = level._replace(points=level.points.copy()), person.looks[0]
-    nodding.points[17:, 1] += 0.4
-    unlike = np.linalg.svd(person.looks)[2][-1] + 0.2 * look
-    for fit, same in ((level, False), (nodding, True)):
-        assert Witness(Tuning(), look, level).vouches(person, unlike, fit, 2.0, 1.0) == same
-
-
 def test_an_unsure_frame_caps_only_the_scores_of_frames_like_it(collins):
     tracker = FaceTracker()
     tracker.update(collins)
     (track,) = tracker.tracks
-    unsure, fit = replace(track.person.good.entries[0], ceiling=np.full(7, 0.1)), track.fit
+    unsure, fit = replace(track.person.good.entries[0], ceiling=np.full(7, 0.1)), track.step.fit
+    key = key_of(track.step.view.prediction.located, fit.prediction.window)
     for offset, capped in ((0.0, True), (0.03, False)):
-        track.person.good.keep([replace(unsure, key=track.key + np.float32(offset))])
-        near = track.person.good.neighbours(track.key)
+        track.person.good.keep([replace(unsure, key=key + np.float32(offset))])
+        near = track.person.good.neighbours(key)
         assert (
-            tracker.fitter.follow(fit.sighting, near, fit.bases, fit.points, 0.0).confidence <= 0.1
+            tracker.fitter.follow(fit.prediction, near, fit.bases, fit.points, 0.0).confidence <= 0.1
         ) == capped
 
 
@@ -85,8 +75,10 @@ def test_a_planted_wrong_fit_leaves_the_good_set(collins):
     tracker = FaceTracker()
     truth = tracker.update(collins)[0].landmarks
     (track,) = tracker.tracks
-    quick = tracker.models.follower.read(track.closer.window, track.closer.placement)
-    wrong = tracker.fitter.entry(track.fit, track.fit.points + np.float32([0.08, 0.05]), quick, track.closer)
+    view = track.step.view
+    wrong = tracker.fitter.entry(
+        track.step.fit, track.step.fit.points + np.float32([0.08, 0.05]), view.prediction, view.refined
+    )
     track.person.good.keep([wrong])
     errors = [nme(tracker.update(collins)[0].landmarks, truth) for _ in range(100)]
     assert max(errors) > 4  # it did harm
@@ -101,7 +93,9 @@ def test_a_sharp_frame_replaces_a_hazy_one_that_is_nearly_like_it(collins, haze,
     first = track.person.good.entries[0]
     step = np.float32(1.3 * Tuning().novelty / len(first.key) ** 0.5)
     track.person.good.keep([other := replace(first, key=first.key + step, error=haze * first.error)])
-    track.study()
+    tracker.fitter.admit(
+        track.person.good, track.step.fit, track.step.view.prediction, track.step.view.refined, None
+    )
     assert any(entry is other for entry in track.person.good.entries) == stays
 
 
@@ -117,13 +111,13 @@ def test_a_full_good_set_drops_the_commonplace_and_keeps_the_rare(collins):
 
 
 def test_people_are_bounded_and_ids_are_never_reused():
-    people = People(Tuning(remembered_people=3))
+    people = People(Tuning(remembered_people=3), load_models().thresholds)
     assert [people.meet(look, []).id for look in np.eye(6)] == list(range(6))
     assert len(people.known) == 3
 
 
 def test_two_who_were_seen_together_are_never_joined():
-    people, look = People(Tuning()), np.eye(4)[0]
+    people, look = People(Tuning(), load_models().thresholds), np.eye(4)[0]
     first = people.meet(look, [])
     twin = people.meet(look, [first])
     assert people.join_if_known(twin) is twin

@@ -8,8 +8,6 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks import clips
-from benchmarks.ours import one_and_two_passes
 from tracker import DEMO_CLIP, FaceTracker, TrackerError, to_arrays, to_dataframe, track_video
 from tracker.geometry.measures import nme
 from tracker.tracking.published import PublishedTracker
@@ -146,15 +144,19 @@ def test_blinks_and_winks_are_followed_at_once_and_drag_nothing(collins, right, 
     assert np.linalg.norm(face.landmarks - before.landmarks, axis=1)[17:36].mean() < 1
 
 
-def test_the_second_pass_rescues_a_spoilt_start_from_later_frames(collins):
-    truth = settled(collins)[1].landmarks
-    rng = np.random.default_rng(0)
-    frames = [clips.noisy(cv2.blur(collins, (21, 1)), 6, rng, 0.3) for _ in range(6)] + [collins] * 30
-    first, second = (
-        [nme(faces[0].landmarks, truth) for faces in results[:6]]
-        for results in one_and_two_passes(FaceTracker(), frames)
-    )
-    assert np.mean(second) < 0.8 * np.mean(first)
+def test_the_callers_own_boxes_are_fitted_in_order_and_then_followed(scene, collins, hopper):
+    frame = scene((collins, 0, 40), (hopper, 300, 40), size=(900, 360))
+    found = sorted(FaceTracker().update(frame), key=lambda face: -face.landmarks[30, 0])
+    boxes = [np.add(cv2.boundingRect(face.landmarks.astype(np.float32)), (-8, -25, 10, 30)) for face in found]
+    tracker = FaceTracker()
+    *faces, wall = tracker.fit_boxes(frame, [*boxes, (700, 100, 120, 120)])
+    assert [nme(one.landmarks, other.landmarks) < 1 for one, other in zip(faces, found, strict=True)] == [
+        True
+    ] * 2
+    assert wall.confidence < 0.1 and [face.face_id for face in tracker.update(frame)] == [0, 1]
+    for box in ((0, 0, 0, 9), (2000, 0, 9, 9), (0, 0, np.nan, 9), (1, 2, 3), None):
+        with pytest.raises(TrackerError, match="box"):
+            tracker.fit_boxes(frame, [box])
 
 
 def test_the_published_form_agrees_roughly(collins):

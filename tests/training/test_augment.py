@@ -26,7 +26,7 @@ def faces(demo_frames):
 def error_of(source, change=lambda pictures: pictures):
     placements = augment.jitters(tensors.tensor([1] * 40), 0.04)
     pictures, shapes, _ = augment.windows(source, source.rows(40), SIZE, placements)
-    read = load_models().locator.read
+    read = load_models().confirmation_net.read
     seen = [read(window, SAME).located[:, :2] for window in change(pictures).byte().cpu().numpy()]
     return nme(np.array(seen), shapes.cpu().numpy()).mean()
 

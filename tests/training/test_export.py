@@ -8,13 +8,12 @@ from tracker.alignment.network import Network  # noqa: E402
 from tracker.geometry.picture import SAME  # noqa: E402
 from tracker.geometry.window import SIZE  # noqa: E402
 from tracker.training.augment import network_input  # noqa: E402
-from tracker.training.export import export, export_locator  # noqa: E402
+from tracker.training.export import export_locator  # noqa: E402
 from tracker.training.networks import LocatorNetwork  # noqa: E402
 
 
-@pytest.mark.parametrize("name", ["follower", "locator"])
-@pytest.mark.parametrize("write", [export_locator, export], ids=["format 2", "format 1"])
-def test_an_exported_network_answers_as_it_did_in_training(name, write, tmp_path):
+@pytest.mark.parametrize("name", ["frame", "face"])
+def test_an_exported_network_answers_as_it_did_in_training(name, tmp_path):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     windows = rng.integers(256, size=(20, SIZE, SIZE), dtype=np.uint8)
@@ -28,7 +27,7 @@ def test_an_exported_network_answers_as_it_did_in_training(name, write, tmp_path
         for _ in range(30):  # settles the batch norms
             network(inputs)
         located, presence = network.eval()(inputs)
-    write(network, lambda: inputs, tmp_path / "network.onnx")
+    export_locator(network, lambda: inputs, tmp_path / "network.onnx")
     seen = [Locator(Network(tmp_path / "network.onnx")).read(window, SAME) for window in windows[:3]]
     errors = np.abs([one.located for one in seen] - located[:3].numpy()).mean((0, 1))
     assert (errors < 0.1 * (located[:3] - network.origin).abs().mean((0, 1)).numpy()).all()

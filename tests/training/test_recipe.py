@@ -1,14 +1,10 @@
-import shutil
-from importlib.util import find_spec
-
 import cv2
 import numpy as np
 import pytest
 
-from tracker import FaceTracker, TrackerError
+from tracker import FaceTracker
 from tracker.alignment.models import Models, load_models
 from tracker.cli import main
-from tracker.geometry.measures import nme
 from tracker.geometry.pts import write_pts
 
 
@@ -62,15 +58,15 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
     (tmp_path / "faces/boxes.csv").write_text("\n".join(boxes))
     # Files already in the output are kept, and tracking needs these three to be well trained.
     (tmp_path / "new").mkdir()
-    for name in ("detector.onnx", "locator.onnx", "expert.onnx"):
+    for name in ("detector.onnx", "face.onnx", "keyframe.onnx"):
         (tmp_path / "new" / name).write_bytes((load_models().folder / name).read_bytes())
     command = "train --faces faces --validation unseen --boxes faces --backgrounds walls".split()
     command += "--people faces --backbone backbone -o new --effort 0.0001".split()
     assert main(command) == 0
     assert len(FaceTracker(models=Models(tmp_path / "new")).update(demo_frames[0])) == 2
-    for name in ("detector.onnx", "locator.onnx", "expert.onnx"):
+    for name in ("detector.onnx", "face.onnx", "keyframe.onnx"):
         (tmp_path / "new" / name).unlink()
-    monkeypatch.setattr("tracker.training.recipe.Recipe._tracked_evaluator", lambda _, path: path.touch())
+    monkeypatch.setattr("tracker.training.recipe.Recipe._evaluator_tracked", lambda _, path: path.touch())
     assert main(command) == 0
     assert {path.name for path in (tmp_path / "new").iterdir()} == {
         path.name for path in load_models().folder.iterdir()
@@ -78,24 +74,17 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
     assert main([*command, "--seed", "1"]) == 1  # these checkpoints are of another run
 
 
-def test_models_of_format_1_still_track(tmp_path, demo_frames):
-    shutil.copytree(load_models().folder, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "format.json").write_text('{"format": 1}')
-    (tmp_path / "expert.onnx").unlink()
-    np.savez(
-        tmp_path / "priors.npz", **{name: load_models().priors[name] for name in ("whitening", "stiffness")}
-    )
-    old, new = FaceTracker(models=tmp_path), FaceTracker()
-    for frame in demo_frames[:20]:
-        for one, other in zip(old.update(frame), new.update(frame), strict=True):
-            assert nme(one.landmarks, other.landmarks) < 3
-    if find_spec("torch"):  # training into that folder would leave it in neither format
-        folders = "--faces a --validation a --boxes a --backgrounds a --people a".split()
-        assert main(["train", *folders, "-o", str(tmp_path), "--checkpoints", str(tmp_path / "c")]) == 1
-        assert Models(tmp_path).format == 1
+def test_a_new_network_outdates_everything_that_was_measured_on_it():
+    pytest.importorskip("torch")
+    from tracker.training.recipe import made_from
+
+    assert made_from("frame") == made_from("keyframe") == {"priors", "evaluator_still", "evaluator_tracked"}
+    assert made_from("confirmation") == {"evaluator_still", "evaluator_tracked"}
 
 
-def test_models_of_a_later_format_are_refused(tmp_path):
-    (tmp_path / "format.json").write_text('{"format": 3}')
-    with pytest.raises(TrackerError, match="newer"):
-        FaceTracker(models=tmp_path)
+def test_training_does_not_add_to_an_older_formats_files(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "format.json").write_text('{"format": 2}')
+    folders = "--faces a --validation a --boxes a --backgrounds a --people a".split()
+    assert main(["train", *folders, "-o", str(tmp_path), "--checkpoints", str(tmp_path / "c")]) == 1
+    assert Models(tmp_path).format == 2

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.errors import TrackerError
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import PARTS, POINTS
 
@@ -24,15 +25,33 @@ AVERAGING = np.stack([np.isin(np.arange(POINTS), points) / len(points) for point
 # Features of a region: the locator's spread, the fit's residual, how far the fit is from the
 # locator, and how far the spread is above the person's usual. Then the residual and that excess less
 # the whole face's: cover is local, where blur and dim light are not.
-PER_REGION = 6
-SHARED = 4  # features: presence, eye span, and two that the caller knows
-FEATURES = PER_REGION * len(REGIONS) + SHARED
+KINDS = ("spread", "residual", "departure", "excess", "local_residual", "local_excess")
+SPREAD, RESIDUAL, DEPARTURE, EXCESS, LOCAL_RESIDUAL, LOCAL_EXCESS = range(len(KINDS))
+# Of the whole fit: −presence, −eye span, how unlike its neighbours or its other views it is, and the excess.
+_SHARED = ("absence", "smallness", "novelty", "mean_excess")
+NAMES = (*(f"{region}.{kind}" for region in REGIONS for kind in KINDS), *_SHARED)
+ABSENCE, SMALLNESS, NOVELTY, MEAN_EXCESS = map(NAMES.index, _SHARED)
+PER_REGION, SHARED, FEATURES = len(KINDS), len(_SHARED), len(NAMES)
 
 
 class Evaluator(NamedTuple):
     knots: np.ndarray  # (FEATURES, R + 1): where each ramp starts and ends
     ramps: np.ndarray  # (FEATURES, R, regions): what each adds to each classifier
     join: np.ndarray  # (REPORTED, regions + 1): the logistics' weights, bias last
+
+    @classmethod
+    def of(cls, features: np.ndarray, knots: np.ndarray, ramps: np.ndarray, join: np.ndarray) -> "Evaluator":
+        """From stored arrays, whose rows `features` names. A feature that they lack has no say."""
+        if unknown := set(features.tolist()) - set(NAMES):
+            raise TrackerError(f"these models need a newer lcaam-tracker, for the feature {min(unknown)}")
+        rows = [NAMES.index(name) for name in features.tolist()]
+        all_knots = np.tile(np.arange(knots.shape[1], dtype=float), (FEATURES, 1))
+        all_ramps = np.zeros((FEATURES, *ramps.shape[1:]))
+        all_knots[rows], all_ramps[rows] = knots, ramps
+        return cls(all_knots, all_ramps, join)
+
+    def stored(self) -> dict[str, np.ndarray]:
+        return {"features": np.array(NAMES), **self._asdict()}
 
     @classmethod
     def constant(cls, log_odds: float) -> "Evaluator":
@@ -49,8 +68,8 @@ def describe_fit(
     misfit: np.ndarray,
     visible: np.ndarray,
     presence: float,
-    first: float,
-    second: float,
+    novelty: float,
+    excess: float,
 ) -> np.ndarray:
     """The features of a fit. Each is larger the worse the fit is likely to be."""
     span = np.hypot(points[36, 0] - points[45, 0], points[36, 1] - points[45, 1]) + 1e-3
@@ -60,24 +79,26 @@ def describe_fit(
         apart = np.sqrt((points[i, 0] - located[i, 0]) ** 2 + (points[i, 1] - located[i, 1]) ** 2) / span
         for region in range(len(AVERAGING)):
             share = AVERAGING[region, i]
-            features[PER_REGION * region] += share * spread
-            features[PER_REGION * region + 1] += share * misfit[i]
-            features[PER_REGION * region + 2] += share * apart
-            features[PER_REGION * region + 3] += share * (1 - visible[i])
-    for first_of_region in range(0, PER_REGION * len(AVERAGING), PER_REGION):
-        features[first_of_region + 4] = features[first_of_region + 1] - features[1]
-        features[first_of_region + 5] = features[first_of_region + 3] - features[3]
-    features[-4], features[-3], features[-2], features[-1] = -presence, -span, first / span, second
+            features[PER_REGION * region + SPREAD] += share * spread
+            features[PER_REGION * region + RESIDUAL] += share * misfit[i]
+            features[PER_REGION * region + DEPARTURE] += share * apart
+            features[PER_REGION * region + EXCESS] += share * (1 - visible[i])
+    for first in range(0, PER_REGION * len(AVERAGING), PER_REGION):  # the first region is the whole face
+        features[first + LOCAL_RESIDUAL] = features[first + RESIDUAL] - features[RESIDUAL]
+        features[first + LOCAL_EXCESS] = features[first + EXCESS] - features[EXCESS]
+    features[ABSENCE], features[SMALLNESS] = -presence, -span
+    features[NOVELTY], features[MEAN_EXCESS] = novelty / span, excess
     return features
 
 
 def mean_spread(features: np.ndarray) -> float:
-    return -features.item(0) * features.item(-3)  # the first is in eye spans; the other is −span
+    """In window units; the feature is in eye spans."""
+    return -features.item(SPREAD) * features.item(SMALLNESS)
 
 
 def local_excess(features: np.ndarray) -> float:
     """How much more the worst part's spread has risen over the person's usual than the face's has."""
-    return float(features[PER_REGION - 1 : PER_REGION * REPORTED : PER_REGION].max())
+    return float(features[LOCAL_EXCESS : PER_REGION * REPORTED : PER_REGION].max())
 
 
 @kernel

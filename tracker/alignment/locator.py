@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.alignment.network import Network, WindowNetwork
 from tracker.alignment.read_out import ReadOut, read_out
 from tracker.geometry.kernel import kernel
@@ -28,11 +29,13 @@ _VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03,
 OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
 
 
-class Sighting(NamedTuple):
+class Prediction(NamedTuple):
     placement: np.ndarray
     window: np.ndarray  # uint8
     located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread
     presence: float  # log odds that the window holds a face
+    visibility: np.ndarray = ALL_VISIBLE  # (68,) float32, from 0 to 1
+    rotation: np.ndarray | None = None  # (3, 3) of the head, where the network gives one
     scatter: float = 0.0  # how far the views that it is the mean of lie from it
 
     @property
@@ -51,36 +54,33 @@ class Sighting(NamedTuple):
 class Locator:
     def __init__(self, network: Network) -> None:
         self._network = WindowNetwork(network)
-        self._read_out = ReadOut(**network.arrays) if network.arrays else None  # format 1 has none
+        self._read_out = ReadOut(**network.arrays)
 
-    def look(self, picture: Picture, placement: np.ndarray) -> Sighting:
+    def predict(self, picture: Picture, placement: np.ndarray) -> Prediction:
         return self.read(cut(picture, placement), placement)
 
-    def read(self, window: np.ndarray, placement: np.ndarray) -> Sighting:
-        outputs = self._network(window)
-        if self._read_out is None:
-            return Sighting(placement, window, outputs[0][0].copy(), outputs[1].item())
-        seen, places, top = outputs
-        return Sighting(placement, window, *read_out(seen, places, top, *self._read_out))
+    def read(self, window: np.ndarray, placement: np.ndarray) -> Prediction:
+        seen, places, top = self._network(window)
+        return Prediction(placement, window, *read_out(seen, places, top, *self._read_out))
 
-    def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Sighting | None:
+    def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Prediction | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
-        sighting = self.look(picture, placement)
+        prediction = self.predict(picture, placement)
         for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
-            if sighting.presence < least:
+            if prediction.presence < least:
                 return None
-            sighting = self.look(picture, sighting.next_placement)
-        return sighting if sighting.presence >= presence else None
+            prediction = self.predict(picture, prediction.next_placement)
+        return prediction if prediction.presence >= presence else None
 
-    def other_views(self, picture: Picture, sighting: Sighting) -> list[Sighting]:
-        return [self.look(picture, sighting.placement @ view) for view in _VIEWS]
+    def other_views(self, picture: Picture, prediction: Prediction) -> list[Prediction]:
+        return [self.predict(picture, prediction.placement @ view) for view in _VIEWS]
 
-    def mirrored(self, sighting: Sighting) -> Sighting:
-        """A second opinion on a sighting, from its mirror image."""
-        other = self.read(cv2.flip(sighting.window, 1), sighting.placement)
+    def mirrored(self, prediction: Prediction) -> Prediction:
+        """A second opinion on a prediction, from its mirror image."""
+        other = self.read(cv2.flip(prediction.window, 1), prediction.placement)
         located = other.located[MIRROR]
         located[:, 0] *= -1
-        return Sighting(sighting.placement, sighting.window, located, other.presence)
+        return other._replace(window=prediction.window, located=located, visibility=other.visibility[MIRROR])
 
 
 @kernel
@@ -97,13 +97,13 @@ def _mean_and_scatter(views: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray
     return mean, scatter / len(mean)
 
 
-def consensus(sightings: list[Sighting], shares: list[float] | None = None) -> Sighting:
+def consensus(predictions: list[Prediction], shares: list[float] | None = None) -> Prediction:
     """The mean of several views, in the first one's window."""
-    first, shares = sightings[0], shares or [1 / len(sightings)] * len(sightings)
-    views = np.array([sighting.located for sighting in sightings])
-    for k, sighting in enumerate(sightings):
-        if sighting.placement is not first.placement:
-            views[k, :, :2] = to_window(sighting.shape, first.placement)
+    first, shares = predictions[0], shares or [1 / len(predictions)] * len(predictions)
+    views = np.array([prediction.located for prediction in predictions])
+    for k, prediction in enumerate(predictions):
+        if prediction.placement is not first.placement:
+            views[k, :, :2] = to_window(prediction.shape, first.placement)
     mean, scatter = _mean_and_scatter(views, np.array(shares))
-    presence = sum(share * sighting.presence for share, sighting in zip(shares, sightings, strict=True))
-    return Sighting(first.placement, first.window, mean, presence, scatter)
+    presence = sum(share * prediction.presence for share, prediction in zip(shares, predictions, strict=True))
+    return first._replace(located=mean, presence=presence, scatter=scatter)

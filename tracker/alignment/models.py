@@ -1,8 +1,5 @@
-"""The trained files, and their format on disk."""
+"""A pack's files as working parts, each read when first needed."""
 
-import hashlib
-import json
-import zipfile
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -14,67 +11,42 @@ from tracker.alignment.gallery import Gallery
 from tracker.alignment.locator import Locator
 from tracker.alignment.network import Network, WindowNetwork
 from tracker.alignment.published import PublishedAligner
-from tracker.errors import TrackerError
 from tracker.geometry.mesh import Mesh
-from tracker.geometry.shapes import POINTS
-
-FORMAT = 2  # 1 had no expert and no handedness, and ran its read-outs in ONNX
-MANIFEST = "format.json"
+from tracker.pack.manifest import Pack, bundled
 
 
-def bundled(name: str) -> Path:
-    """A folder that a wheel carries inside the package, and a checkout has beside it."""
-    package = Path(__file__).parents[1]
-    return package / name if (package / name).is_dir() else package.parent / name
-
-
-class Models:
-    """One folder of trained files, each read when first needed."""
-
+class Models(Pack):
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        try:
-            self.format = json.loads((folder / MANIFEST).read_bytes())["format"]
-        except (OSError, ValueError, KeyError):
-            raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
-        if self.format not in range(1, FORMAT + 1):
-            raise TrackerError(f"{folder}: model format {self.format} needs a newer lcaam-tracker")
+        super().__init__(folder)
+        self._networks: dict[Path, Network] = {}
 
-    def arrays(self, name: str) -> dict[str, np.ndarray]:
-        path = self.folder / f"{name}.npz"
-        try:
-            with np.load(path) as file:
-                stored = dict(file)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            raise TrackerError(f"{path}: missing or damaged") from None
-        return {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in stored.items()}
-
-    def network(self, name: str) -> Network:
-        return Network(self.folder / f"{name}.onnx")
-
-    @cached_property
-    def digest(self) -> str:
-        paths = sorted([*self.folder.glob("*.onnx"), *self.folder.glob("*.npz")])
-        return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+    def network(self, role: str) -> Network:
+        """Roles that share a file share its session."""
+        if (path := self.path(role)) not in self._networks:
+            self._networks[path] = Network(path)
+        return self._networks[path]
 
     @cached_property
     def detector(self) -> Detector:
         return Detector(self.network("detector"))
 
     @cached_property
-    def locator(self) -> Locator:
-        return Locator(self.network("locator"))
+    def confirmation_net(self) -> Locator:
+        """Checks detections, and places their windows."""
+        return Locator(self.network("confirmation"))
 
     @cached_property
-    def expert(self) -> Locator:
-        return self.locator if self.format == 1 else Locator(self.network("expert"))
+    def keyframe_net(self) -> Locator:
+        """The largest: for first frames, keyframes and rescues."""
+        return Locator(self.network("keyframe"))
 
     @cached_property
-    def follower(self) -> Locator:
-        return Locator(self.network("follower"))
+    def frame_net(self) -> Locator:
+        """The smallest: for ordinary frames."""
+        return Locator(self.network("frame"))
 
     @cached_property
-    def identity(self) -> WindowNetwork:
+    def identity_net(self) -> WindowNetwork:
         return WindowNetwork(self.network("identity"))
 
     @cached_property
@@ -87,8 +59,7 @@ class Models:
 
     @cached_property
     def priors(self) -> dict[str, np.ndarray]:
-        absent = {"handedness": np.zeros((POINTS, 2), np.float32)} if self.format == 1 else {}
-        return self.arrays("priors") | absent
+        return self.arrays("priors")
 
     @cached_property
     def head(self) -> dict[str, np.ndarray]:
@@ -96,11 +67,11 @@ class Models:
 
     @cached_property
     def still_evaluator(self) -> Evaluator:
-        return Evaluator(**self.arrays("evaluator_still"))
+        return Evaluator.of(**self.arrays("evaluator_still"))
 
     @cached_property
     def tracked_evaluator(self) -> Evaluator:
-        return Evaluator(**self.arrays("evaluator_tracked"))
+        return Evaluator.of(**self.arrays("evaluator_tracked"))
 
     @cached_property
     def published(self) -> PublishedAligner:
@@ -110,7 +81,7 @@ class Models:
 
     @cached_property
     def published_evaluator(self) -> Evaluator:
-        return Evaluator(**self.arrays("evaluator_published"))
+        return Evaluator.of(**self.arrays("evaluator_published"))
 
 
 @lru_cache(maxsize=4)

@@ -11,6 +11,7 @@ import numpy as np
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import PARTS, POINTS
+from tracker.geometry.solver import dot, solve_in_place
 from tracker.results import Intrinsics, Pose, projected
 
 STEPS = 5  # of Gauss-Newton
@@ -73,25 +74,14 @@ def rotation(rx: float, ry: float, rz: float) -> np.ndarray:
 def _solve(rows: np.ndarray, damping: np.ndarray, state: np.ndarray) -> np.ndarray:
     """Damped least squares; the last of `rows` is the residual, the others are its derivatives."""
     n = len(rows) - 1
-    system = np.empty((n, n + 1))
+    size = (n + 3) // 4 * 4  # as the solver wants
+    system = np.zeros((size, size + 1), np.float32)
     for i in range(n):
-        for j in range(i, n + 1):
-            total = np.float32(0)
-            for k in range(rows.shape[1]):
-                total += rows[i, k] * rows[j, k]
-            system[i, j] = total
+        for j in range(i, n):
+            system[i, j] = dot(rows[i], rows[j])
         system[i, i] += damping[i]
-        system[i, n] -= state[i] if i >= 6 else 0  # the modes' prior
-    for i in range(n):
-        for j in range(i + 1, n):
-            factor = system[i, j] / system[i, i]
-            for k in range(j, n + 1):
-                system[j, k] -= factor * system[i, k]
-    for i in range(n - 1, -1, -1):
-        for j in range(i + 1, n):
-            system[i, n] -= system[i, j] * system[j, n]
-        system[i, n] /= system[i, i]
-    return system[:, n]
+        system[i, size] = dot(rows[i], rows[n]) - (state[i] if i >= 6 else 0)  # the modes' prior
+    return solve_in_place(system)[:n]
 
 
 @kernel

@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 
 from tracker.alignment.aligner import Fit
-from tracker.alignment.identity import embedding
-from tracker.alignment.locator import Sighting
+from tracker.alignment.locator import Prediction
 from tracker.alignment.models import load_models
 from tracker.cores import core_count
 from tracker.errors import TrackerError
@@ -20,6 +19,7 @@ from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
 from tracker.geometry.window import side_of
 from tracker.results import AlignedPhoto
+from tracker.tracking.acquisition import acquire
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
 from tracker.tuning import Tuning
@@ -33,8 +33,8 @@ MOST_THREADS = 4  # each holds a whole photo
 @dataclass
 class _Candidate:
     fit: Fit
-    sighting: Sighting
-    look: np.ndarray
+    prediction: Prediction
+    embedding: np.ndarray
     scale: float
     rescued: bool = False
 
@@ -51,11 +51,11 @@ def align_photos(
             tried += pool.map(partial(_tried, fitter), few)
     results = [photo for photo, _ in tried]
     found = {index: faces for index, (_, faces) in enumerate(tried) if faces}
-    everyone = sum(face.look for faces in found.values() for face in faces)
+    everyone = sum(face.embedding for faces in found.values() for face in faces)
     chosen = {}
     for index, faces in found.items():
-        others = everyone - sum(face.look for face in faces)
-        chosen[index] = faces[np.argmax([face.look @ others for face in faces]) if len(found) > 1 else 0]
+        others = everyone - sum(face.embedding for face in faces)
+        chosen[index] = faces[np.argmax([face.embedding @ others for face in faces]) if len(found) > 1 else 0]
     _rescue_jointly(list(chosen.values()), fitter)
     for index, face in chosen.items():
         parts = dict(zip(PARTS, face.fit.scores[1:].tolist(), strict=True))
@@ -81,27 +81,27 @@ def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
         picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
     faces = []
     for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
-        if sighting := fitter.confirm(picture, detection.placement, detection.score, thorough=True):
-            fit = fitter.first_fit(picture, sighting)._replace(bases=np.empty(0))  # they would add up
-            look = embedding(fitter.models.identity, picture, sighting.placement)
-            faces.append(_Candidate(fit, sighting, look, scale))
+        if face := acquire(fitter, picture, detection.placement, detection.score, thorough=True):
+            fit = face.fit._replace(bases=np.empty(0))  # they would add up
+            faces.append(_Candidate(fit, fit.prediction, face.embedding, scale))
     if not faces:
         raise TrackerError("no face found")
-    return sorted(faces, key=lambda face: -side_of(face.sighting.placement))
+    return sorted(faces, key=lambda face: -side_of(face.prediction.placement))
 
 
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:
     good = GoodSet(fitter.tuning)
     firsts = {id(face): face.fit for face in faces}
     quick = {
-        id(face): fitter.models.follower.read(face.sighting.window, face.sighting.placement) for face in faces
+        id(face): fitter.models.frame_net.read(face.prediction.window, face.prediction.placement)
+        for face in faces
     }
     while passing := [face for face in faces if fitter.is_good(face.fit)]:
         faces = [face for face in faces if not fitter.is_good(face.fit)]
         for face in passing:
-            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.sighting))
+            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.prediction))
         for face in faces:
-            near = good.neighbours(key_of(quick[id(face)].located, face.sighting.window))
+            near = good.neighbours(key_of(quick[id(face)].located, face.prediction.window))
             assert near is not None
             fit = fitter.rescue_still(firsts[id(face)], near)
             if fitter.is_better(fit, face.fit.confidence):

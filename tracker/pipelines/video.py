@@ -9,7 +9,6 @@ from typing import Any
 
 import av
 
-from tracker.alignment.models import bundled
 from tracker.errors import DamagedVideoError, TrackerError, describe
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import (
@@ -22,10 +21,11 @@ from tracker.output.files import (
 )
 from tracker.output.overlay import write_overlay
 from tracker.output.summary import Summary
+from tracker.pack.manifest import bundled
 from tracker.pipelines.options import Options
 from tracker.results import FrameResult
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.second_pass import Recording
+from tracker.tracking.recording import Recording
 from tracker.video.pictures import pictures_in
 from tracker.video.read_ahead import read_ahead
 from tracker.video.reader import Video
@@ -93,7 +93,7 @@ def run_video(
             earlier = (read_record(csv) or {}).get("files", [])
             write_record(csv, **about)  # with no summary, it tells a rerun that the job is unfinished
             if revised:
-                rows.finish_revised(recording.results(), recording.is_revised)
+                rows.finish_revised(recording.results(), lambda _: True)
             else:
                 rows.finish()
             for name in earlier:  # they show the earlier results

@@ -1,24 +1,35 @@
-"""What every frame loop needs: checked input, a clock, a camera and the people met so far."""
+"""What every frame loop needs: checked input, a clock, the people met so far, and results."""
 
 from abc import ABC, abstractmethod
 from math import isfinite, nan
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.alignment.models import Models, load_models
-from tracker.analysis.analyser import UNREAD, Analyser, Baseline
+from tracker.analysis.analyser import Analyser
 from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.picture import Picture
 from tracker.results import Face
 from tracker.tracking.fitter import PersonFitter
-from tracker.tracking.people import People
-from tracker.tracking.track import FRAME_TIME, Track
-from tracker.tuning import Tuning
+from tracker.tracking.people import People, Person
+from tracker.tracking.track import Track
+from tracker.tuning import FRAME_TIME, Tuning
 from tracker.video.limits import check_frame
+
+
+class Observation(NamedTuple):
+    """All that the analyser needs to describe a face, now or in the second pass."""
+
+    person: Person
+    shape: np.ndarray
+    scores: np.ndarray
+    visibility: np.ndarray
+    reading: np.ndarray
+    track: Track | None = None
 
 
 class BaseTracker(ABC):
@@ -31,28 +42,38 @@ class BaseTracker(ABC):
         tuning: Tuning | None = None,
         analyse: bool = True,
     ) -> None:
-        """`max_faces` stops the search for newcomers once that many are tracked. `camera` gives
-        the intrinsics for pose, and `models` a folder made by `facetrack train`.
+        """`max_faces` bounds how many are tracked. `camera` gives the intrinsics for pose, and `models`
+        a folder made by `facetrack train`. Without `analyse` there are only points and pose.
         """
         if max_faces is not None and not (isinstance(max_faces, int) and max_faces >= 1):
             raise TrackerError(f"max_faces must be a whole number from 1, not {max_faces!r}")
         self.max_faces = max_faces or float("inf")
-        self._camera, self.tuning = camera or Camera(), tuning or Tuning()
+        self.camera, self.tuning = camera or Camera(), tuning or Tuning()
         self.models = models if isinstance(models, Models) else load_models(models)
         self.fitter = PersonFitter(self.models, self.tuning)
-        self._analyser = Analyser(self.models, self._camera, analyse)
+        self.analyser = Analyser(self.models, self.camera, analyse)
         self.reset()
+        self._warm_up(analyse)
 
     def reset(self) -> None:
         """Forget every track and person."""
         self.tracks: list[Track] = []
-        self.people = People(self.tuning)
-        self._now, self._size = 0.0, (0, 0)
+        self.observations: list[Observation] = []  # of the latest frame, in the order of its faces
+        self.people = People(self.tuning, self.models.thresholds)
+        self.frame_size, self._now = (0, 0), 0.0
         self._stamp: float | None = None
 
     def update(self, frame: Picture, timestamp: float | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey frame, by id. Without a timestamp, 30 fps is assumed."""
-        frame, elapsed = check_frame(frame), FRAME_TIME
+        frame, elapsed = check_frame(frame), self._tick(timestamp)
+        if fresh := frame.shape[1::-1] != self.frame_size:
+            self._begin(frame)
+        with PlainInterrupts():
+            return self._faces(self._observe(frame, elapsed, fresh))
+
+    def _tick(self, timestamp: float | None) -> float:
+        """Seconds since the last frame. Our clock only runs forward, whatever a seek does to the caller's."""
+        elapsed = FRAME_TIME
         if timestamp is not None:
             try:
                 timestamp = float(timestamp)
@@ -60,22 +81,28 @@ class BaseTracker(ABC):
                 timestamp = nan
             if not isfinite(timestamp):
                 raise TrackerError("a timestamp must be a finite number of seconds")
-            # Our own clock only runs forward, whatever a seek or a loop does to the caller's.
             if self._stamp is not None and timestamp > self._stamp:
                 elapsed = timestamp - self._stamp
         self._now, self._stamp = self._now + elapsed, timestamp
-        fresh = frame.shape[:2] != self._size
-        if fresh:
-            self._size = frame.shape[0], frame.shape[1]
-            self.tracks = []
-        with PlainInterrupts():
-            return self._faces(frame, elapsed, fresh)
+        return elapsed
 
-    def face(self, face_id: int, shape: np.ndarray, scores: np.ndarray, rescued: bool, good: int) -> Face:
-        size = self._size[::-1]
-        values = self._analyser.describe(shape, scores, ALL_VISIBLE, UNREAD, Baseline(), size)
-        return Face(face_id, values, self._camera.intrinsics(*size), rescued, good)
+    def _begin(self, frame: Picture) -> None:
+        self.frame_size, self.tracks = (frame.shape[1], frame.shape[0]), []
+        self._intrinsics = self.camera.intrinsics(*self.frame_size)
+
+    def _faces(self, observations: list[Observation]) -> list[Face]:
+        self.observations, faces = sorted(observations, key=lambda seen: seen.person.id), []
+        for person, shape, scores, visibility, reading, track in self.observations:
+            person.last_seen, rescued = self._now, track is not None and track.step.rescued
+            values = self.analyser.describe(
+                shape, scores, visibility, reading, person.baseline, self.frame_size
+            )
+            faces.append(Face(person.id, values, self._intrinsics, rescued, len(person.good)))
+        return faces
+
+    def _warm_up(self, analyse: bool) -> None:  # noqa: B027
+        """Pay one-off costs before frames arrive."""
 
     @abstractmethod
-    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
+    def _observe(self, frame: Picture, elapsed: float, fresh: bool) -> list[Observation]:
         """`fresh` marks a first frame, or the first of a new size."""

@@ -5,15 +5,15 @@ import numpy as np
 
 from tracker.alignment import lcaam
 from tracker.alignment.aligner import REACH, Aligner, Fit
-from tracker.alignment.locator import Sighting
+from tracker.alignment.locator import Prediction
 from tracker.alignment.prior import locator_prior, moved_onto
 from tracker.geometry.kernel import kernel
 from tracker.geometry.measures import mean_distance
 from tracker.geometry.shapes import POINTS
 from tracker.tracking.good_set import (
-    CLOSER_CORRECTION,
     FITTED,
-    FOLLOWER_CORRECTION,
+    FRAME_CORRECTION,
+    REFINED_CORRECTION,
     Entry,
     GoodSet,
     Neighbours,
@@ -44,18 +44,32 @@ def _corrected(
     return corrected, doubted, visible, total / POINTS
 
 
+def ceiling_of(near: Neighbours | None, reach: float) -> np.ndarray | None:
+    """A fit that leans on an unsure frame is no surer than that was. It hardly leans on a distant one."""
+    if near is None or (ceiling := near.entries[0].ceiling) is None:
+        return None
+    return ceiling + min(max(near.distance / reach - 1, 0), 1) * (1 - ceiling)
+
+
 class PersonFitter(Aligner):
     def follow(
-        self, sighting: Sighting, near: Neighbours | None, spare: np.ndarray, last: np.ndarray, pull: float
+        self,
+        prediction: Prediction,
+        near: Neighbours | None,
+        spare: np.ndarray,
+        last: np.ndarray,
+        pull: float,
     ) -> Fit:
-        """One step from the follower's sighting. `spare` gallery appearances top up a thin set."""
+        """One step from the frame network's prediction. `spare` gallery appearances top up a thin set."""
         bases = spare[: self.tuning.good_neighbours] if near is None else near.bases
         if len(bases) < self.tuning.good_neighbours:
             bases = np.concatenate([bases, spare[: self.tuning.good_neighbours - len(bases)]])
-        return self._fit(sighting, near, FOLLOWER_CORRECTION, bases, last, pull, 1, True)
+        return self._fit(prediction, near, FRAME_CORRECTION, bases, last, pull, 1, True)
 
-    def rescue(self, sighting: Sighting, near: Neighbours, adjacent: list[np.ndarray], pull: float) -> Fit:
-        """Re-fit a closer look against good frames, blurred ones too.
+    def rescue(
+        self, prediction: Prediction, near: Neighbours, adjacent: list[np.ndarray], pull: float
+    ) -> Fit:
+        """Re-fit a refined prediction against good frames, blurred ones too.
 
         `adjacent` holds the shapes of the frames before and after, where there are any.
         """
@@ -65,20 +79,20 @@ class PersonFitter(Aligner):
             nearest.blurred = np.stack(
                 [self.appearance(cv2.blur(nearest.window, size), points) for size in BLURS]
             )
-        expected = usual = moved_onto(near.views[FITTED], sighting.located)
+        expected = usual = moved_onto(near.views[FITTED], prediction.located)
         for shape in adjacent:
             share = (1 - tuning.rescue_likeness) / len(adjacent)
-            expected = expected + share * (moved_onto(shape, sighting.located) - usual)
+            expected = expected + share * (moved_onto(shape, prediction.located) - usual)
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
-            sighting, near, CLOSER_CORRECTION, bases, expected, pull,
+            prediction, near, REFINED_CORRECTION, bases, expected, pull,
             tuning.rescue_steps, tuning.solve_blend,
         )  # fmt: skip
 
     def rescue_still(self, first: Fit, near: Neighbours) -> Fit:
         """Re-fit a photo with the person's good photos beside its gallery neighbours."""
-        bases = np.concatenate([near.bases, self.gallery_bases(first.sighting)])
-        return self.fit_still(first.sighting, bases, near.views[FITTED], self.tuning.photo_pull)
+        bases = np.concatenate([near.bases, self.gallery_bases(first.prediction)])
+        return self.fit_still(first.prediction, bases, near.views[FITTED], self.tuning.photo_pull)
 
     def is_better(self, fit: Fit, confidence: float) -> bool:
         """A re-fit has more to go on, so it wins unless the evaluator clearly prefers the first fit."""
@@ -86,7 +100,7 @@ class PersonFitter(Aligner):
 
     def _fit(
         self,
-        sighting: Sighting,
+        prediction: Prediction,
         near: Neighbours | None,
         correction: int,
         bases: np.ndarray,
@@ -95,15 +109,15 @@ class PersonFitter(Aligner):
         steps: int,
         solve_blend: bool,
     ) -> Fit:
-        models, tuning = self.models, self.tuning
-        doubted, visible, context = sighting.located, lcaam.ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
+        models, tuning, limits = self.models, self.tuning, self.models.thresholds
+        doubted, visible, context = prediction.located, lcaam.ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
         if near is not None:
             located, doubted, visible, excess = _corrected(
-                sighting.located, near.views[correction], near.views[FITTED], tuning.doubt
+                prediction.located, near.views[correction], near.views[FITTED], limits.doubt
             )
-            sighting = Sighting(sighting.placement, sighting.window, located, sighting.presence)
-            # In a look that is always uncertain, such as a profile, the past is no surer than the present.
-            pull *= min(1.0, (tuning.unsteady_above / near.entries[0].error) ** 2)
+            prediction = prediction._replace(located=located)
+            # In a pose that is always uncertain, such as a profile, the past is no surer than the present.
+            pull *= min(1.0, (limits.unsteady_spread / near.entries[0].error) ** 2)
             context = (min(near.distance, UNKNOWN_DISTANCE), excess)
         start, prior = locator_prior(
             doubted,
@@ -111,51 +125,50 @@ class PersonFitter(Aligner):
             expected,
             models.priors["stiffness"],
             pull,
-            tuning.give * (1 + tuning.hold * context[1]),
+            tuning.give * (1 + limits.hold * context[1]),
         )
         points, misfit = lcaam.fit(
-            lcaam.contrast(sighting.window, REACH), start, prior, bases, visible, *models.mesh,
+            lcaam.contrast(prediction.window, REACH), start, prior, bases, visible, *models.mesh,
             tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
-        fit = self.scored(sighting, points, misfit, visible, bases, models.tracked_evaluator, context)
-        if near is not None and (ceiling := near.entries[0].ceiling) is not None:
-            lift = min(max(near.distance / tuning.reach - 1, 0), 1)  # a fit hardly leans on a distant frame
-            np.minimum(fit.scores, ceiling + lift * (1 - ceiling), out=fit.scores)
+        fit = self.scored(prediction, points, misfit, visible, bases, models.tracked_evaluator, context)
+        if (ceiling := ceiling_of(near, tuning.reach)) is not None:
+            np.minimum(fit.scores, ceiling, out=fit.scores)
         return fit
 
-    def entry(self, studied: Fit, points: np.ndarray, quick: Sighting, closer: Sighting) -> Entry:
+    def entry(self, keyframe: Fit, points: np.ndarray, quick: Prediction, refined: Prediction) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""
-        fitted = np.column_stack([points, studied.sighting.located[:, 2]])
-        views = np.stack([fitted, fitted - quick.located, fitted - closer.located])
+        fitted = np.column_stack([points, keyframe.prediction.located[:, 2]])
+        views = np.stack([fitted, fitted - quick.located, fitted - refined.located])
         window = quick.window
         return Entry(
             key_of(quick.located, window),
             window,
             views,
             self.appearance(window, points),
-            studied.spread,
-            None if self.is_good(studied) else studied.scores.copy(),
+            keyframe.spread,
+            None if self.is_good(keyframe) else keyframe.scores.copy(),
         )
 
     def admit(
-        self, good: GoodSet, studied: Fit, quick: Sighting, closer: Sighting, tracked: Fit | None
+        self, good: GoodSet, keyframe: Fit, quick: Prediction, refined: Prediction, tracked: Fit | None
     ) -> None:
         """Use a gallery fit to audit the set, and add it if it shows something new."""
-        points, tuning = studied.points, self.tuning
+        points, tuning = keyframe.points, self.tuning
         near = good.neighbours(key_of(quick.located, quick.window))
         if near is not None:
             good.audit(near, points - quick.located[:, :2])
             nearest = near.entries[0]
             # The further off an entry is, the clearer a frame must be to take its place.
             share = tuning.clearer ** max(near.distance / tuning.novelty, 1) ** 2
-            if near.distance < tuning.reach and studied.spread < share * nearest.error:
+            if near.distance < tuning.reach and keyframe.spread < share * nearest.error:
                 good.keep([entry for entry in good.entries if entry is not nearest])
             elif near.distance < tuning.novelty and not nearest.strikes:
                 return
             elif (
                 tracked is not None
-                and studied.spread > tuning.clearer * nearest.error
+                and keyframe.spread > tuning.clearer * nearest.error
                 and mean_distance(tracked.points, points) < tuning.disagreement
             ):
                 points = points + np.float32(tuning.smoothing) * (tracked.points - points)
-        good.add(self.entry(studied, points, quick, closer))
+        good.add(self.entry(keyframe, points, quick, refined))

@@ -13,11 +13,11 @@ from tracker.geometry.window import SIZE
 from tracker.tuning import Tuning
 
 KEY_WIDTH = 2 * POINTS + len(UPPER) + 9
-STRIKES = 2  # contradictions in a row that remove an entry; one may be the witness's fault
+STRIKES = 2  # contradictions in a row that remove an entry; one may be that fit's own fault
 ROOM = 0.1  # share of a full set that is cleared at once, since removal rebuilds the index
 LID_WEIGHT, LIP_WEIGHT, LIGHT_WEIGHT = 0.6, 0.25, 0.03  # in a key, beside pose
 # Rows of `Entry.views`, each (68, 3) of x, y and log spread.
-FITTED, FOLLOWER_CORRECTION, CLOSER_CORRECTION = range(3)
+FITTED, FRAME_CORRECTION, REFINED_CORRECTION = range(3)
 
 
 @dataclass
@@ -132,12 +132,12 @@ class GoodSet:
     def audit(self, near: Neighbours, correction: np.ndarray) -> None:
         """Hold a frame's neighbours against an independent, confident fit of it.
 
-        The follower errs alike on like frames, so an entry that corrects it very differently from
+        The frame network errs alike on like frames, so an entry that corrects it very differently from
         the new fit is wrong, however well it explains the frames that are fitted to it.
         """
         for entry, squared in zip(near.entries, near.distances.tolist(), strict=True):
             if squared < (2 * self._tuning.novelty) ** 2:
-                apart = mean_distance(entry.views[FOLLOWER_CORRECTION], correction)
+                apart = mean_distance(entry.views[FRAME_CORRECTION], correction)
                 entry.strikes = entry.strikes + 1 if apart > self._tuning.disagreement else 0
         if any(entry.strikes >= STRIKES for entry in near.entries):
             self.keep([entry for entry in self.entries if entry.strikes < STRIKES])
@@ -152,7 +152,7 @@ class GoodSet:
         self._lookup = None
 
     def _thin_out(self, size: int) -> None:
-        """The worse of the two most alike entries goes, again and again, so rare looks stay."""
+        """The worse of the two most alike entries goes, again and again, so rare frames stay."""
         keys = np.stack([entry.key for entry in self.entries])
         products = np.einsum("ik,jk->ij", keys, keys)
         apart, kept = (

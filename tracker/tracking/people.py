@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tracker.analysis.analyser import Baseline
+from tracker.pack.thresholds import Thresholds
 from tracker.tracking.good_set import GoodSet
 from tracker.tuning import Tuning
 
@@ -17,6 +19,7 @@ class Person:
     good: GoodSet
     looks: np.ndarray  # (n, width) identity vectors
     clear: bool  # some of them are of a clear face
+    baseline: Baseline = field(default_factory=Baseline)
     last_seen: float = 0.0
     seen_with: set[int] = field(default_factory=set)  # ids that shared a frame, so are other people
 
@@ -42,8 +45,8 @@ class Person:
 
 
 class People:
-    def __init__(self, tuning: Tuning) -> None:
-        self._tuning = tuning
+    def __init__(self, tuning: Tuning, limits: Thresholds) -> None:
+        self._tuning, self._limits = tuning, limits
         self.known: dict[int, Person] = {}
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
         self.count = 0
@@ -65,9 +68,9 @@ class People:
         )
         if not ranked:
             return None
-        (best, person), margin = ranked[0], self._tuning.margin
+        (best, person), margin = ranked[0], self._limits.margin
         # Any two dark, tiny or half-hidden faces look somewhat alike.
-        bar = self._tuning.same_person if clear and person.clear else self._tuning.same_when_unclear
+        bar = self._limits.same_person if clear and person.clear else self._limits.same_when_unclear
         if best < bar:
             return None
         # A close second is no reason for doubt when it looks like the first one's split twin.
@@ -99,9 +102,10 @@ class People:
             kept.good.add(entry)
         for look in gone.looks:
             kept.add_look(look, gone.clear)
+        kept.baseline.merge(gone.baseline)
         kept.seen_with |= gone.seen_with
-        for witness in gone.seen_with & self.known.keys():
-            self.known[witness].seen_with.add(kept.id)
+        for other_id in gone.seen_with & self.known.keys():
+            self.known[other_id].seen_with.add(kept.id)
         del self.known[gone.id]
         self.merged[gone.id] = kept.id
         return kept

@@ -3,10 +3,11 @@
 from tracker.alignment.detector import Detection, overlap
 from tracker.alignment.evaluator import confidences
 from tracker.alignment.identity import embedding
+from tracker.alignment.lcaam import ALL_VISIBLE
+from tracker.analysis.analyser import UNREAD
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around
-from tracker.results import Face
-from tracker.tracking.base import BaseTracker
+from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.people import Person
 
 LEAST_SCORE = 0.9  # of a detection; here no locator gives a second opinion
@@ -17,25 +18,23 @@ class PublishedTracker(BaseTracker):
         super().reset()
         self._last: list[tuple[Detection, Person]] = []
 
-    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
+    def _observe(self, frame: Picture, elapsed: float, fresh: bool) -> list[Observation]:
         models = self.models
-        faces: list[Face] = []
+        faces: list[Observation] = []
         last, self._last = self._last, []
         for detection in models.detector.detect(frame):
             if detection.score < LEAST_SCORE or len(faces) >= self.max_faces:
                 break
             shape, features = models.published.fit(frame, detection.eyes)
-            look = embedding(models.identity, frame, placement_around(shape))
+            look = embedding(models.identity_net, frame, placement_around(shape))
             present = [person for _, person in self._last]
             nearby = (
                 person for old, person in last
                 if person not in present and overlap(old.centre, old.size, detection.centre, detection.size)
-                and person.likeness(look) >= self.tuning.after_jolt
+                and person.likeness(look) >= models.thresholds.after_jolt
             )  # fmt: skip
             person = next(nearby, None) or self.people.meet(look, present)
-            person.last_seen = self._now
             self._last.append((detection, person))
-            faces.append(
-                self.face(person.id, shape, confidences(features, *models.published_evaluator), False, 0)
-            )
-        return sorted(faces, key=lambda face: face.face_id)
+            scores = confidences(features, *models.published_evaluator)
+            faces.append(Observation(person, shape, scores, ALL_VISIBLE, UNREAD))
+        return faces

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tracker.alignment.detector import LEAST_SCORE, Detection, Detector, Tile, tiles_of
+from tracker.alignment.detector import LEAST_SCORE, Detection, Tile, tiles_of
+from tracker.alignment.models import Models
 from tracker.geometry.picture import Picture
 from tracker.tuning import Tuning
 
@@ -22,8 +23,8 @@ class _Rota:
 
 
 class Search:
-    def __init__(self, detector: Detector, tuning: Tuning) -> None:
-        self._detector, self._least = detector, tuning.start_score
+    def __init__(self, models: Models, tuning: Tuning) -> None:
+        self._detector, self._least = models.detector, models.thresholds.start_score
         self._rotas = _Rota(tuning.coarse_scan), _Rota(tuning.fine_scan)
 
     def detections(self, frame: Picture, elapsed: float, urgency: int) -> Iterator[Detection]:

@@ -1,21 +1,33 @@
-"""The frame loop."""
+"""The frame loop. It alone changes a track or commits anything to a person."""
 
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
-from tracker.alignment.detector import overlap
+from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
+from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import side_of
+from tracker.geometry.window import SIZE, placement_around
 from tracker.results import Face
-from tracker.tracking.base import BaseTracker
+from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide
+from tracker.tracking.base import BaseTracker, Observation
+from tracker.tracking.good_set import GoodSet
+from tracker.tracking.identity import Check, doubted
+from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.search import Search
-from tracker.tracking.track import Track
-from tracker.tracking.warm_up import warm_up
+from tracker.tracking.track import Keyframe, Step, Track, follow, is_doubtful, rescue, wants_keyframe
+from tracker.video.limits import check_frame
 
+NEW_TIME = 2.0  # seconds in which a track's identity is checked whether or not a keyframe is due
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
+UNSURE_FRAMES = 6
+_warmed: set[tuple[Path, bool]] = set()
 
 
 class FaceTracker(BaseTracker):
@@ -23,54 +35,104 @@ class FaceTracker(BaseTracker):
 
     def reset(self) -> None:
         super().reset()
-        warm_up(self.models)
-        self._search = Search(self.models.detector, self.tuning)
+        self._search = Search(self.models, self.tuning)
         self._lost_at = -float("inf")
 
-    def _faces(self, frame: Picture, elapsed: float, fresh: bool) -> list[Face]:
-        # Each stage runs for all faces in turn, while its weights are in the processor's cache.
-        for track in self.tracks:
-            track.glance(frame, elapsed)
-        for track in self.tracks:
-            track.follow()
-        ended = []
-        for track in self.tracks:
-            if track.in_doubt:
-                track.rescue()
-            if track.is_gone(frame) or not self._remember(track, frame):
+    def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
+        """A face for each box of x, y, width and height, in order, with no detection.
+
+        This starts afresh, as `reset` does, and later calls of `update` follow these faces.
+        """
+        picture = check_frame(picture)
+        with PlainInterrupts():
+            found = [acquire_box(self.fitter, picture, box) for box in boxes]
+            self.reset()
+            self._begin(picture)
+            for face in found:
+                self._start(picture, face)
+            return self._faces(self._observations())
+
+    def _observe(self, frame: Picture, elapsed: float, fresh: bool) -> list[Observation]:
+        """Predict, fit and score; rescue or remember; detect.
+
+        Each stage runs for all faces in turn, while its weights are in the processor's cache.
+        """
+        fitter, tracks, ended = self.fitter, self.tracks, []
+        views = [next_view(fitter, track.step.view, track.step.fit, frame) for track in tracks]
+        for track, view in zip(tracks, views, strict=True):
+            track.step = follow(fitter, track, view, elapsed)
+        for track in tracks:
+            if doubtful := is_doubtful(fitter, track.step.fit):
+                track.step = rescue(fitter, track.step)
+            if (doubtful and self._is_gone(track, frame)) or not self._passes_identity_check(track, frame):
                 ended.append(track)
-        if ended or len(self.tracks) > 1:
-            self._end(ended + self._duplicates(ended, frame), frame)
-        if len(self.tracks) < self.max_faces:
-            self._find_newcomers(frame, elapsed, fresh)
-        if len(self.tracks) > 1:
-            self.tracks.sort(key=lambda track: track.person.id)
+                continue
+            track.reading = self.analyser.read(frame, track.step.fit, track.reading, elapsed)
+            if wants_keyframe(fitter, track):
+                track.step = track.step._replace(view=refine(fitter, track.step.view))
+                self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
+        self._end(ended + self._duplicates(ended, frame), frame)
+        self._detect(frame, elapsed, fresh)
+        return self._observations()
+
+    def _observations(self) -> list[Observation]:
         return [
-            self.face(t.person.id, t.fit.shape, t.fit.scores, t.rescued, len(t.person.good))
-            for t in self.tracks
+            Observation(track.person, fit.shape, fit.scores, fit.prediction.visibility, track.reading, track)
+            for track in self.tracks
+            for fit in [track.step.fit]
         ]
 
-    def _remember(self, track: Track, frame: Picture) -> bool:
-        """Check who this is and learn from the frame, when either is due. False: someone else."""
-        track.person.last_seen = self._now
-        if track.wants_look:
-            look = track.look(frame)
-            if not track.is_same_person(look):
-                return False
-            track.person.add_look(look, track.fit.spread <= self.tuning.clear_spread)
-            if track.age < DOUBT_TIME:
-                track.person = self.people.join_if_known(track.person)
-        if track.wants_study:
-            track.study()
+    def _remember(self, track: Track, keyframe: Fit, tracked: Fit | None) -> None:
+        """Learn from a fit that owes nothing to the good set. `tracked` is None on a first frame."""
+        confident, view = self.fitter.is_good(keyframe), track.step.view
+        track.keyframe = Keyframe(track.step.age, keyframe.bases, confident)
+        store = track.person.good if confident else track.unsure
+        self.fitter.admit(store, keyframe, view.prediction, view.refined, tracked)
+        if confident or tracked is None:
+            self.analyser.learn(track.person.baseline, keyframe, track.reading, self.frame_size)
+
+    def _embedding(self, track: Track, frame: Picture) -> np.ndarray:
+        return embedding(self.models.identity_net, frame, placement_around(track.step.fit.shape))
+
+    def _is_gone(self, track: Track, frame: Picture) -> bool:
+        """A face too poor to be told from a lookalike stays for as long as it is plainly this person."""
+        seen, limits = track.step.view.refined, self.models.thresholds
+        if seen.presence >= limits.keep_presence and seen.spread <= limits.keep_spread:
+            return False
+        return (
+            seen.presence < limits.least_presence
+            or track.person.likeness(self._embedding(track, frame)) < limits.still_them
+        )
+
+    def _passes_identity_check(self, track: Track, frame: Picture) -> bool:
+        """One is made after an abrupt change, and now and then before a keyframe."""
+        step, tuning, limits = track.step, self.tuning, self.models.thresholds
+        due = step.age >= track.checks[-1].age + tuning.check_gap
+        jumped = step.view.continuity < tuning.jump_below
+        if not (jumped or (due and (step.age < NEW_TIME or wants_keyframe(self.fitter, track)))):
+            return True
+        check = Check.of(step.age, self._embedding(track, frame), step.fit)
+        others = doubted(track.checks, check, step.view.continuity, track.person, limits, tuning)
+        if others is not None:
+            track.person.forget([other.embedding for other in others])
+            return False
+        track.checks.append(check)
+        track.person.add_look(check.embedding, step.fit.spread <= limits.clear_spread)
+        if step.age < DOUBT_TIME:
+            track.person = self.people.join_if_known(track.person)
         return True
 
     def _duplicates(self, ended: list[Track], frame: Picture) -> list[Track]:
         """Of two tracks on one face, as when people cross, the one that it resembles less."""
-        live = [(track, _box(track.placement)) for track in self.tracks if track not in ended]
+        if len(self.tracks) < 2:
+            return []
+        live = [
+            (track, placement_around(track.step.fit.shape)) for track in self.tracks if track not in ended
+        ]
         return [
-            min(first, second, key=lambda track: track.person.likeness(track.look(frame)))
-            for (first, box), (second, other) in combinations(live, 2)
-            if overlap(*box, *other)
+            min(first, second, key=lambda track: track.person.likeness(self._embedding(track, frame)))
+            for (first, window), (second, other) in combinations(live, 2)
+            if coincide(window, other)
         ]
 
     def _end(self, ended: list[Track], frame: Picture) -> None:
@@ -80,35 +142,42 @@ class FaceTracker(BaseTracker):
             self.tracks = [track for track in self.tracks if track not in ended]
         for track in ended:
             track.person.good.rest()
-            self._start(frame, track.fit.sighting.placement)
+            self._try(frame, track.step.fit.prediction.placement)
 
-    def _find_newcomers(self, frame: Picture, elapsed: float, fresh: bool) -> None:
+    def _detect(self, frame: Picture, elapsed: float, fresh: bool) -> None:
+        if len(self.tracks) >= self.max_faces:
+            return
         since_loss = self._now - self._lost_at
         eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
         for detection in self._search.detections(frame, elapsed, 2 if fresh else int(eager)):
-            self._start(frame, detection.placement, detection.score, fresh)
+            self._try(frame, detection.placement, detection.score, fresh)
             if len(self.tracks) >= self.max_faces:
                 return
 
-    def _start(
-        self, frame: Picture, placement: np.ndarray, score: float = 0.0, thorough: bool = False
-    ) -> None:
-        if self._is_tracked(placement):
-            return
-        sighting = self.fitter.confirm(frame, placement, score, thorough)
-        if sighting is None or self._is_tracked(sighting.placement):
-            return
-        fit = self.fitter.first_fit(frame, sighting)
-        look = embedding(self.models.identity, frame, sighting.placement)
-        person = self.people.meet(
-            look, [track.person for track in self.tracks], fit.spread <= self.tuning.clear_spread
+    def _try(self, frame: Picture, placement: np.ndarray, score: float = 0.0, thorough: bool = False) -> None:
+        taken = [placement_around(track.step.fit.shape) for track in self.tracks]
+        if face := acquire(self.fitter, frame, placement, score, thorough, taken):
+            self._start(frame, face)
+
+    def _start(self, frame: Picture, face: Acquired) -> None:
+        fit, present = face.fit, [track.person for track in self.tracks]
+        track = Track(
+            self.people.meet(face.embedding, present, fit.spread <= self.models.thresholds.clear_spread),
+            Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0),
+            Keyframe(0.0, fit.bases, False),
+            deque([Check.of(0.0, face.embedding, fit)], 64),
+            GoodSet(replace(self.tuning, capacity=min(UNSURE_FRAMES, self.tuning.capacity))),
+            self.analyser.read(frame, fit, None, 0.0),
         )
-        person.last_seen = self._now
-        self.tracks.append(Track(self.fitter, person, fit, sighting, look))
+        self.tracks.append(track)
+        self._remember(track, fit, None)
 
-    def _is_tracked(self, placement: np.ndarray) -> bool:
-        return any(overlap(*_box(placement), *_box(track.placement)) for track in self.tracks)
-
-
-def _box(placement: np.ndarray) -> tuple[tuple[float, float], float]:
-    return (placement.item(2), placement.item(5)), side_of(placement)
+    def _warm_up(self, analyse: bool) -> None:
+        """Follow a box of noise for a frame, so that no real one waits for a file or a kernel to load."""
+        if (self.models.folder, analyse) not in _warmed:
+            noise = np.random.default_rng(0).integers(256, size=(SIZE, SIZE, 3), dtype=np.uint8)
+            self.fit_boxes(noise, [(-SIZE / 2, -SIZE / 2, 2 * SIZE, 2 * SIZE)])
+            self._remember(self.tracks[0], self.tracks[0].step.fit, self.tracks[0].step.fit)
+            self.update(noise)
+            self.reset()
+            _warmed.add((self.models.folder, analyse))

@@ -86,9 +86,9 @@ def model_labelled(
     `label` may add to it, given the upright picture in its own colours.
     """
     shape, doubts = np.full((POINTS, 2), np.nan), np.full(POINTS, np.nan)
-    seen = aligner.models.locator.settle(picture, placement, -np.inf if truth is not None else 2.0)
+    seen = aligner.models.confirmation_net.settle(picture, placement, -np.inf if truth is not None else 2.0)
     if seen is not None:
-        seen = aligner.first_fit(picture, seen).sighting
+        seen = aligner.first_fit(picture, seen).prediction
         shape = seen.shape if truth is None else (seen.shape + truth) / 2
         placement, doubts = placement_around(shape), np.exp(seen.located[:, 2])
         shape = to_window(shape, placement)

@@ -11,6 +11,8 @@ from tracker.alignment.evaluator import (
     REGIONS,
     REPORTED,
     SHARED,
+    SMALLNESS,
+    SPREAD,
     Evaluator,
     classify,
 )
@@ -39,14 +41,14 @@ def train_evaluator(examples: list[Example]) -> Evaluator:
         # A part is judged by its own evidence, so that covering one leaves the others' scores alone.
         own = np.arange(PER_REGION) + PER_REGION * region
         shared = np.arange(FEATURES - SHARED, FEATURES)
-        used = np.append(own, shared if region == 0 else shared[1])  # a part sees only the eye span
+        used = np.append(own, shared if region == 0 else SMALLNESS)  # a part sees only the eye span
         soft = expit(np.log(bar / errors[:, region]) / SOFTNESS)
         # Boosting starts from the log spread, which ranks good fits better than it would learn to.
-        falls = -np.diff(np.log(knots[own[0]] + 1e-6))
-        lead = rises[:, own[0]] @ falls
+        falls = -np.diff(np.log(knots[own[SPREAD]] + 1e-6))
+        lead = rises[:, own[SPREAD]] @ falls
         weight, bias = _logistic(lead[:, None], soft)
         ramps[used, :, region] = _boost(rises[:, used], soft, weight * lead + bias)
-        ramps[own[0], :, region] += weight * falls
+        ramps[own[SPREAD], :, region] += weight * falls
     scores = np.stack([classify(row, knots, ramps) for row in features])
     join = np.zeros((REPORTED, len(REGIONS) + 1))
     for region in range(REPORTED):

@@ -10,6 +10,7 @@ from tracker.alignment.models import Models
 from tracker.geometry.measures import point_errors
 from tracker.geometry.shapes import POINTS, eye_centres
 from tracker.geometry.window import placement_around
+from tracker.tracking.identity import trusting
 from tracker.tracking.tracker import FaceTracker
 from tracker.training.augment import jitters
 from tracker.training.faces import LabelledFace
@@ -29,18 +30,22 @@ Example = tuple[np.ndarray, np.ndarray, np.ndarray]  # features; each point's er
 
 def still_examples(aligner: Aligner, faces: list[LabelledFace], spoiler: Spoiler) -> Iterator[Example]:
     """Each face as it is, then bent, spoilt and started from ever worse windows."""
-    locator, follower, rng = aligner.models.locator, aligner.models.follower, numpy_rng()
+    locator, frame_net, rng = aligner.models.confirmation_net, aligner.models.frame_net, numpy_rng()
     for face in faces:
         for harm in (0, 0, 0, 0.5, 0.5, 1, 1, 2, 2, 3):
             picture, truth, covered = _harmed(face, spoiler, harm, rng)
             jitter = jitters(tensor([1.5 + harm]))[0].cpu().numpy()
             start = placement_around(truth) @ np.vstack([jitter, (0, 0, 1)])
-            sighting = locator.settle(picture, start, -np.inf) if harm < 3 else locator.look(picture, start)
-            assert sighting is not None
+            prediction = (
+                locator.settle(picture, start, -np.inf) if harm < 3 else locator.predict(picture, start)
+            )
+            assert prediction is not None
             if rng.random() < 0.5:
-                fit = aligner.first_fit(picture, sighting)
+                fit = aligner.first_fit(picture, prediction)
             else:
-                fit = aligner.study(aligner.closer_look(follower.read(sighting.window, sighting.placement)))
+                fit = aligner.keyframe_fit(
+                    aligner.refined(frame_net.read(prediction.window, prediction.placement))
+                )
             yield fit.features, point_errors(fit.shape, truth), covered
 
 
@@ -61,10 +66,8 @@ def tracked_examples(models: Models, faces: list[LabelledFace], spoiler: Spoiler
     rng = numpy_rng()
     for index, face in enumerate(faces * 2):
         # Rescue as it really happens, or on every frame, so that both kinds of fit are well seen.
-        tuning = Tuning(
-            rescue_below=2.0 if index % 4 == 3 else 0.0, other_person=-1.0, after_jump=-1.0, after_jolt=-1.0
-        )
-        tracker = FaceTracker(1, models=models, tuning=tuning)
+        tuning = Tuning(rescue_below=2.0 if index % 4 == 3 else 0.0)
+        tracker = FaceTracker(1, models=trusting(models), tuning=tuning, analyse=False)
         harm, seed = rng.uniform(0.7, 2.5), int(rng.integers(2**32))
         for number, (frame, truth) in enumerate(animated(face.picture, face.shape, FRAMES, FRAME_SIZE, rng)):
             covered = UNCOVERED
@@ -74,7 +77,7 @@ def tracked_examples(models: Models, faces: list[LabelledFace], spoiler: Spoiler
             followed = list(tracker.tracks)
             tracker.update((frame + rng.normal(0, 2, frame.shape)).clip(0, 255).astype(np.uint8))
             for track in (track for track in followed if track in tracker.tracks):
-                yield track.fit.features, point_errors(track.fit.shape, truth), covered
+                yield track.step.fit.features, point_errors(track.step.fit.shape, truth), covered
 
 
 def _harmed(

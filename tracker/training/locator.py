@@ -25,8 +25,8 @@ SIDE = 204  # pixels of a pool's picture: a third finer than a window, so that r
 MORPHS, MORPH_SHARE = 250_000, 0.65
 SHARES = (0.45, 0.27, 0.18, 0.1)  # labelled faces, portraits, boxed faces, frames of video
 FACES, NO_FACES = 488, 8  # in a batch; the second, of each of three kinds
-STEPS = {"follower": 32_000, "locator": 20_500, "expert": 21_000}
-LOOSENESS = {"follower": 0.75, "locator": 1.0, "expert": 0.9}
+STEPS = {"frame": 32_000, "face": 20_500, "keyframe": 21_000}
+LOOSENESS = {"frame": 0.75, "face": 1.0, "keyframe": 0.9}
 
 
 @dataclass(frozen=True)

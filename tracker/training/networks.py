@@ -18,14 +18,14 @@ READ_GAIN, CORRECTION_GAIN = 0.4, 0.2  # so that attention alone places the poin
 Layers = Sequence[tuple[int, ...]]  # each is inputs, outputs, and optionally stride and kernel
 # Fine, coarse and merging layers, then the widths of the read-out.
 LOCATORS: dict[str, tuple[Layers, Layers, Layers, tuple[int, ...]]] = {
-    "follower": (
+    "frame": (
         [(16, 16), (16, 32, 2), (32, 32)], [(32, 64, 2), (64, 64)], [(48, 32)], (32, 64, 16, 64, 4),
     ),
-    "locator": (
+    "face": (
         [(16, 32), (32, 32), (32, 64, 2), (64, 64)], [(64, 96, 2), (96, 96), (96, 96)],
         [(96, 48, 1, 1), (48, 64)], (64, 192, 32, 160, 8),
     ),
-    "expert": (
+    "keyframe": (
         [(16, 64), (64, 64), (64, 96, 2), (96, 96), (96, 96)], [(96, 160, 2), (160, 160), (160, 160)],
         [(160, 96, 1, 1), (96, 96), (96, 96)], (96, 192, 64, 192, 8),
     ),

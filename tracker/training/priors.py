@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tracker.alignment.aligner import Aligner
 from tracker.alignment.locator import Locator, consensus
 from tracker.alignment.prior import padded, similarity_modes
 from tracker.geometry.picture import SAME
@@ -25,15 +26,17 @@ LIP_MOTION = 0.008  # each lip point on its own
 OTHER_MOTION = 0.004  # in any other way, in window units
 
 
-def whitening(locator: Locator, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
-    """C⁻¹, for the covariance C of the locator's errors in units of its own spreads."""
+def whitening(aligner: Aligner, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
+    """C⁻¹, for the covariance C of the errors in units of their spreads, over both kinds of prediction
+    that it is used with: the frame network's, and refined ones.
+    """
     errors, picks = [], tensor([*range(len(unseen.shapes))] * 6).long()
     pictures, shapes, _ = windows(unseen, picks, SIZE, jitters(tensor([0.7] * len(picks))), bend=0.5)
     spoilt = spoiler.spoilt(pictures, 0.4).byte().cpu().numpy()
     for window, truth in zip(spoilt, shapes.cpu().numpy(), strict=True):
-        seen = locator.read(window, SAME)
-        located = consensus([seen, locator.mirrored(seen)]).located
-        errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
+        quick = aligner.models.frame_net.read(window, SAME)
+        for located in (quick.located, aligner.refined(quick).located):
+            errors.append(((located[:, :2] - truth) / np.exp(located[:, 2:])).clip(-4, 4))
     rows = np.concatenate([errors, mirrored(np.array(errors))]).reshape(-1, 2 * POINTS)
     covariance = rows.T @ rows / len(rows)
     shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal())
@@ -48,7 +51,7 @@ def handedness(locator: Locator, faces: list[LabelledFace]) -> np.ndarray:
     """
     errors = []
     for face in faces:
-        seen = locator.look(face.picture, placement_around(face.shape))
+        seen = locator.predict(face.picture, placement_around(face.shape))
         located = consensus([seen, locator.mirrored(seen)]).located
         errors.append(to_window(face.shape, seen.placement) - located[:, :2])
     usual = np.median(errors, 0)

@@ -11,10 +11,11 @@ import torch
 
 from tracker.alignment.aligner import REACH, Aligner
 from tracker.alignment.evaluator import Evaluator
-from tracker.alignment.models import FORMAT, MANIFEST, Models
+from tracker.alignment.models import Models, load_models
 from tracker.errors import TrackerError
 from tracker.geometry.mesh import mesh_of
 from tracker.geometry.window import placement_around
+from tracker.pack.manifest import FORMAT, MANIFEST, write_manifest
 from tracker.training import detector, examples, identity, locator, priors, teacher
 from tracker.training.evaluator import train_evaluator
 from tracker.training.export import export, export_locator
@@ -35,6 +36,30 @@ from tracker.training.spoil import Spoiler
 from tracker.training.unlabelled import boxed_faces, lookalikes, portraits
 from tracker.tuning import Tuning
 
+TERMS = "those of the data that it was trained on"
+# Each role's file, and the roles that it is measured on or built from. `Recipe` has a method for each.
+STAGES: dict[str, tuple[str, set[str]]] = {
+    "detector": ("detector.onnx", set()),
+    "confirmation": ("face.onnx", set()),
+    "frame": ("frame.onnx", set()),
+    "keyframe": ("keyframe.onnx", set()),
+    "identity": ("identity.onnx", set()),
+    "head": ("head.npz", set()),
+    "mesh": ("mesh.npz", set()),
+    "published": ("published.npz", {"mesh"}),
+    "gallery": ("gallery.npz", {"mesh"}),
+    "priors": ("priors.npz", {"frame", "keyframe"}),
+    "evaluator_published": ("evaluator_published.npz", {"published"}),
+    "evaluator_still": ("evaluator_still.npz", {"gallery", "priors", "confirmation", "frame", "keyframe"}),
+    "evaluator_tracked": ("evaluator_tracked.npz", {"evaluator_still"}),
+}
+
+
+def made_from(role: str) -> set[str]:
+    """Every role that rebuilding this one outdates, directly or not."""
+    direct = {later for later, (_, needs) in STAGES.items() if role in needs}
+    return direct.union(*map(made_from, direct))
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -52,30 +77,15 @@ class Recipe:
 
     def run(self, announce: Callable[[str], None]) -> None:
         """Build what the output folder lacks. A file that is rebuilt outdates those made from it."""
-        stages: dict[str, tuple[Callable[[Path], None], set[str]]] = {
-            "detector.onnx": (self._detector, set()),
-            "locator.onnx": (self._locator, set()),
-            "follower.onnx": (self._locator, set()),
-            "expert.onnx": (self._locator, set()),
-            "identity.onnx": (self._identity, set()),
-            "head.npz": (self._head, set()),
-            "mesh.npz": (self._mesh, set()),
-            "published.npz": (self._published, {"mesh.npz"}),
-            "gallery.npz": (self._gallery, {"mesh.npz"}),
-            "priors.npz": (self._priors, {"locator.onnx"}),
-            "evaluator_published.npz": (self._published_evaluator, {"published.npz"}),
-            "evaluator_still.npz": (self._still_evaluator, {"gallery.npz", "priors.npz", "expert.onnx"}),
-            "evaluator_tracked.npz": (self._tracked_evaluator, {"evaluator_still.npz", "follower.onnx"}),
-        }
         self._begin()
-        for name, (build, _) in stages.items():
+        for role, (name, _) in STAGES.items():
             if not (self.output / name).exists():
                 announce(name)
-                for later in (later for later, (_, needs) in stages.items() if name in needs):
-                    (self.output / later).unlink(missing_ok=True)
+                for later in made_from(role):
+                    (self.output / STAGES[later][0]).unlink(missing_ok=True)
                 partial = self.checkpoints / name
                 torch.manual_seed(self.seed)
-                build(partial)
+                getattr(self, f"_{role}")(partial)
                 (self.output / name).write_bytes(partial.read_bytes())
 
     def _begin(self) -> None:
@@ -89,7 +99,9 @@ class Recipe:
         if record.exists() and record.read_text() != settings:
             raise TrackerError(f"{self.checkpoints}: holds a run with other settings; choose another folder")
         record.write_text(settings)
-        (self.output / MANIFEST).write_text(json.dumps({"format": FORMAT}) + "\n")
+        if not (self.output / MANIFEST).exists():
+            files = {role: name for role, (name, _) in STAGES.items()}
+            write_manifest(self.output, files, TERMS, load_models().thresholds)
 
     @cached_property
     def _faces(self) -> list[LabelledFace]:
@@ -142,6 +154,8 @@ class Recipe:
         network = locator.train_locator(path.stem, self._lessons, self._run)
         export_locator(network, lambda: self._lessons.batch(1.0)[0], path)
 
+    _confirmation = _frame = _keyframe = _locator
+
     def _identity(self, path: Path) -> None:
         people = [*self._labels.people, *([face] for face in self._labels.faces)]
         export(*identity.train_identity(people, self._spoiler, self._run), path)
@@ -166,29 +180,29 @@ class Recipe:
         _save(path, _halved(**asdict(build_gallery(views, Models(self.output).mesh, REACH))))
 
     def _priors(self, path: Path) -> None:
-        network = Models(self.output).locator
+        aligner = Aligner(Models(self.output), Tuning())
         arrays = {
-            "whitening": priors.whitening(network, pool_of(self._unseen, locator.SIDE), self._spoiler),
+            "whitening": priors.whitening(aligner, pool_of(self._unseen, locator.SIDE), self._spoiler),
             "stiffness": priors.stiffness(window_shapes(self._faces)),
-            "handedness": priors.handedness(network, self._faces),
+            "handedness": priors.handedness(aligner.models.confirmation_net, self._faces),
         }
         _save(path, arrays)
 
-    def _published_evaluator(self, path: Path) -> None:
+    def _evaluator_published(self, path: Path) -> None:
         fits = examples.published_examples(Models(self.output), self._unseen, self._spoiler)
-        _save(path, train_evaluator(list(fits))._asdict())
+        _save(path, train_evaluator(list(fits)).stored())
 
-    def _still_evaluator(self, path: Path) -> None:
+    def _evaluator_still(self, path: Path) -> None:
         models = Models(self.output)
         models.still_evaluator = Evaluator.constant(0.0)
         fits = examples.still_examples(Aligner(models, Tuning()), self._unseen, self._spoiler)
-        _save(path, train_evaluator(list(fits))._asdict())
+        _save(path, train_evaluator(list(fits)).stored())
 
-    def _tracked_evaluator(self, path: Path) -> None:
+    def _evaluator_tracked(self, path: Path) -> None:
         models = Models(self.output)
         models.tracked_evaluator = Evaluator.constant(5.0)
         fits = examples.tracked_examples(models, self._unseen, self._spoiler)
-        _save(path, train_evaluator(list(fits))._asdict())
+        _save(path, train_evaluator(list(fits)).stored())
 
 
 def _halved(**arrays: np.ndarray) -> dict[str, np.ndarray]:
