@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import accuracy, clips
 from benchmarks.ours import one_and_two_passes
 from tracker import FaceTracker, align_photos
-from tracker.alignment.models import Models, load_models
+from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.geometry.shapes import eye_centres
 from tracker.pipelines.evaluation import Evaluation, evaluate
@@ -58,18 +58,14 @@ def without_locator(data, split):
 
 
 def cold_start(data, split):
-    even = Models(load_models().folder)
-    even.priors["handedness"] *= 0
     stages = {
-        "keyframe network alone": (even, Tuning(gallery_weight=0.0)),
-        "+ global PCA basis": (even, Tuning(gallery_neighbours=0)),
-        "+ gallery neighbours": (even, Tuning()),
-        "+ the labels' handedness": (load_models(), Tuning()),
+        "keyframe network alone": Tuning(gallery_weight=0.0),
+        "+ global PCA basis": Tuning(gallery_neighbours=0),
+        "+ gallery neighbours": Tuning(),
     }
     faces = accuracy.all_labelled(data, split)
     return {
-        name: summary(evaluate(FaceTracker(models=models, tuning=tuning), faces).errors)
-        for name, (models, tuning) in stages.items()
+        name: summary(evaluate(FaceTracker(tuning=tuning), faces).errors) for name, tuning in stages.items()
     }
 
 

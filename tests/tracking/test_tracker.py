@@ -10,6 +10,7 @@ import pytest
 
 from tracker import DEMO_CLIP, FaceTracker, TrackerError, to_arrays, to_dataframe, track_video
 from tracker.geometry.measures import nme
+from tracker.geometry.shapes import mirrored
 from tracker.tracking.published import PublishedTracker
 from tracker.training.lids import shut_eyes
 
@@ -36,6 +37,15 @@ def test_grey_and_strided_frames_give_the_same(collins):
     grey = cv2.cvtColor(collins, cv2.COLOR_BGR2GRAY)
     for frame in (grey, grey[..., None], collins[:, ::-1].copy()[:, ::-1], np.asfortranarray(grey)):
         assert nme(FaceTracker().update(frame)[0].landmarks, expected) < 0.5
+
+
+def test_a_clip_and_its_mirror_image_agree(short_frames):
+    plain, flipped = (
+        np.array([tracker.update(frame[:, ::step])[0].landmarks for frame in short_frames])
+        for tracker, step in ((FaceTracker(), 1), (FaceTracker(), -1))
+    )
+    flipped = mirrored(flipped, (short_frames[0].shape[1] - 1) / 2)
+    assert abs((plain - flipped)[..., 0].mean()) < 0.002 * np.linalg.norm(plain[0, 36] - plain[0, 45])
 
 
 def test_the_top_left_pixel_centre_is_the_origin(collins):

@@ -20,7 +20,7 @@ _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose"
 class Fit(NamedTuple):
     prediction: Prediction
     points: np.ndarray  # (68, 2) in window units
-    shape: np.ndarray  # (68, 2) in picture pixels, with the labels' handedness
+    shape: np.ndarray  # (68, 2) in picture pixels
     features: np.ndarray  # what the evaluator saw
     scores: np.ndarray  # confidence in the face, then in each part
     bases: np.ndarray  # the appearances it was fitted with, nearest first
@@ -102,7 +102,7 @@ class Aligner:
         context: tuple[float, float],
     ) -> Fit:
         features = describe_fit(prediction.located, points, misfit, visible, prediction.presence, *context)
-        shape = to_picture(points + self.models.priors["handedness"], prediction.placement)
+        shape = to_picture(points, prediction.placement)
         return Fit(prediction, points, shape, features, confidences(features, *evaluator), bases, context[1])
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -3,13 +3,11 @@
 import numpy as np
 
 from tracker.alignment.aligner import Aligner
-from tracker.alignment.locator import Locator, consensus
 from tracker.alignment.prior import padded, similarity_modes
 from tracker.geometry.picture import SAME
 from tracker.geometry.shapes import LOWER, POINTS, UPPER, aligned, mirrored
-from tracker.geometry.window import SIZE, placement_around, to_window
+from tracker.geometry.window import SIZE
 from tracker.training.augment import jitters, windows
-from tracker.training.faces import LabelledFace
 from tracker.training.pool import Pool
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import tensor
@@ -42,21 +40,6 @@ def whitening(aligner: Aligner, unseen: Pool, spoiler: Spoiler) -> np.ndarray:
     shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal())
     gaps = np.eye(2 * POINTS)[2 * UPPER + 1] - np.eye(2 * POINTS)[2 * LOWER + 1]
     return padded(np.linalg.inv(shrunk) + GAP_PRECISION * gaps.T @ gaps)
-
-
-def handedness(locator: Locator, faces: list[LabelledFace]) -> np.ndarray:
-    """(68, 2): the part of the labels' habits that mirrored training hides from every network.
-
-    300-W's points lie about 0.7 % of the eye span to the picture's right of where its mirror images put them.
-    """
-    errors = []
-    for face in faces:
-        seen = locator.predict(face.picture, placement_around(face.shape))
-        located = consensus([seen, locator.mirrored(seen)]).located
-        errors.append(to_window(face.shape, seen.placement) - located[:, :2])
-    usual = np.median(errors, 0)
-    usual[UPPER] = usual[LOWER] = (usual[UPPER] + usual[LOWER]) / 2  # so that shut stays shut
-    return ((usual - mirrored(usual)) / 2).astype(np.float32)
 
 
 def shape_covariance(shapes: np.ndarray) -> np.ndarray:

@@ -184,7 +184,6 @@ class Recipe:
         arrays = {
             "whitening": priors.whitening(aligner, pool_of(self._unseen, locator.SIDE), self._spoiler),
             "stiffness": priors.stiffness(window_shapes(self._faces)),
-            "handedness": priors.handedness(aligner.models.confirmation_net, self._faces),
         }
         _save(path, arrays)
 
