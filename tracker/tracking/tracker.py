@@ -179,5 +179,6 @@ class FaceTracker(BaseTracker):
             self.fit_boxes(noise, [(-SIZE / 2, -SIZE / 2, 2 * SIZE, 2 * SIZE)])
             self._remember(self.tracks[0], self.tracks[0].step.fit, self.tracks[0].step.fit)
             self.update(noise)
+            self.models.detector.detect(noise)
             self.reset()
             _warmed.add((self.models.folder, analyse))
