@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         if arguments.opentrack:
             sender = stack.enter_context(closing(OpentrackSender(arguments.opentrack)))
-            sinks.append(lambda result: sender.send(result.faces))
+            sinks.append(sender.write)
         if output == STDOUT:
             sinks.append(stdout_rows())
         elif output and output.suffix.lower() != ".csv":
