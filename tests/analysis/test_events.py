@@ -1,0 +1,139 @@
+"""Scripted signals with known events. benchmarks/events.py measures the whole path from pictures."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tracker.analysis.episodes import Clock
+from tracker.analysis.events import Signals, find_events
+from tracker.geometry.shapes import PARTS
+from tracker.results import ACTION_UNITS
+
+
+class Script:
+    """Ten seconds of someone at rest, who looks past the camera. Tests change the arrays in place."""
+
+    def __init__(self, rate=30, seed=0, at=(0, 0, 600)):
+        self.time = time = np.arange(10 * rate) / rate
+        random = np.random.default_rng(seed)
+
+        def noisy(mean, deviation):
+            return mean + random.normal(0, deviation, (len(time), *np.shape(mean)))
+
+        self.signals = Signals(
+            Clock(time, time + 1 / rate), noisy(0.95, 0), {part: noisy(0.95, 0) for part in PARTS},
+            noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy([0, 0, 0], 0.003), noisy(at, 1),
+            noisy([0, 0.5], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
+        )  # fmt: skip
+
+    def during(self, start, end, ramp=0.07):
+        """1 in that time and 0 outside, passing a half at its ends."""
+        return np.clip(np.minimum(self.time - start, end - self.time) / ramp + 0.5, 0, 1)
+
+    def waves(self, start, count, period):
+        return np.sin(2 * np.pi * np.clip((self.time - start) / period, 0, count))
+
+    def shut(self, start, end, depth=0.9, ramp=0.07):
+        self.signals.eye_open[:] *= 1 - depth * self.during(start, end, ramp)[:, None]
+
+    def events(self, *others):
+        return [(event.kind, event.start, event.end) for event in find_events(self.signals, others)[0]]
+
+
+def near(*events):
+    return [(kind, *(pytest.approx(time, abs=0.16) for time in times)) for kind, *times in events]
+
+
+@pytest.fixture(params=[15, 30, 60])
+def script(request):
+    return Script(request.param, seed=request.param)
+
+
+def test_rest_has_no_events(script):
+    assert script.events() == []
+
+
+@pytest.mark.parametrize("eye_size", [0.6, 1, 1.4])
+def test_blinks_and_closures_are_found_against_the_persons_own_eyes(script, eye_size):
+    script.signals.eye_open[:] *= eye_size
+    script.shut(1, 1.15), script.shut(1.6, 1.75, depth=0.55), script.shut(5, 6.2)
+    assert script.events() == near(("blink", 1, 1.15), ("blink", 1.6, 1.75), ("closure", 5, 6.2))
+
+
+def test_a_wink_and_the_narrow_eyes_of_a_smile_are_no_blinks(script):
+    script.signals.eye_open[:, 0] *= 1 - script.during(1, 1.2)
+    script.shut(3, 6, depth=0.5, ramp=0.4)
+    assert script.events() == []
+    script.shut(4.5, 4.65)
+    assert script.events() == near(("blink", 4.5, 4.65))
+
+
+def test_jitter_on_a_small_face_is_no_blink():
+    script = Script()
+    script.signals.eye_open[:] += np.random.default_rng(1).normal(0, 0.04, (300, 1))
+    assert script.events() == []
+
+
+def test_expressions_are_measured_from_rest_but_a_held_smile_is_a_smile(script):
+    units = script.signals.units
+    units["AU12"] += 3 * script.during(2, 4, 0.2)
+    units["AU01"] += 0.9 + 2 * script.during(6, 7, 0.2)
+    units["AU02"] += 0.5 + 2 * script.during(6, 7, 0.2)
+    assert script.events() == near(("smile", 2, 4), ("brow_raise", 6, 7))
+    units["AU12"][:] = 3
+    assert script.events()[:1] == near(("smile", 0, 10))
+
+
+def test_nods_and_shakes_go_to_and_fro_and_a_glance_does_not(script):
+    pitch, yaw, _ = script.signals.head_angles.T
+    pitch += 0.1 * script.waves(1, 2, 0.5) + 0.4 * script.during(7.5, 9, 0.4)
+    yaw += 0.15 * script.waves(3, 2, 0.6) + 0.6 * script.during(5.5, 6.5, 0.4)
+    pitch += 0.05 * script.waves(3, 2, 0.6)  # a shake is never quite level
+    assert script.events() == near(("nod", 1, 2), ("head_shake", 3, 4.2))
+
+
+def test_speech_is_lips_at_the_pace_of_syllables_and_a_yawn_is_not(script):
+    lips = script.signals.mouth_open
+    lips += 0.1 * (script.waves(1, 2, 0.5) ** 2 + script.waves(2.25, 2, 0.6) ** 2)
+    lips += 0.4 * script.during(6, 8, 0.7)
+    assert script.events() == near(("speech", 1, 3.45))
+
+
+def test_a_look_at_the_camera_from_the_side_of_the_picture_lasts_through_a_blink():
+    script = Script(at=(200, 0, 600))
+    script.signals.gaze_angle[60:150] = np.arctan2(-200, 600), 0
+    script.signals.gaze_angle[200:260] = 0, 0  # straight ahead, which misses the camera
+    script.shut(3, 3.2)
+    script.signals.gaze_angle[90:97] = np.nan
+    assert script.events() == near(("look_camera", 2, 5), ("blink", 3, 3.2))
+    script.signals.gaze_angle[120:126] = np.nan  # a hand, this time
+    assert script.events() == near(("look_camera", 2, 4), ("blink", 3, 3.2), ("look_camera", 4.2, 5))
+
+
+def test_a_look_at_someone_needs_them_there():
+    script, other = Script(at=(-200, 0, 900)), Script(at=(200, 0, 700)).signals
+    script.signals.gaze_angle[30:240] = np.arctan2(400, 200), 0
+    script.signals.gaze_angle[260:290] *= -1
+    other = replace(
+        other, clock=Clock(other.clock.time[90:], other.clock.until[90:]), position=other.position[90:]
+    )
+    assert script.events() == [] and script.events(other) == near(("look_person", 3, 8))
+
+
+def test_nothing_is_found_or_counted_as_watched_where_the_part_is_hidden():
+    script = Script()
+    script.shut(2, 2.2), script.shut(7, 7.2)
+    script.signals.units["AU12"][30:270] = 3
+    script.signals.units["AU12"][150:153] = script.signals.gaze_angle[:] = np.nan
+    script.signals.parts["eye_left"][:120] = script.signals.parts["eye_right"][:150] = 0.1
+    assert script.events() == near(("smile", 1, 5), ("smile", 5.1, 9), ("blink", 7, 7.2))
+    watched = find_events(script.signals)[1]
+    assert [watched[kind] for kind in ("blink", "smile", "nod", "look_camera")] == pytest.approx(
+        [6, 9.9, 10, 0]
+    )
+
+
+def test_a_slow_video_claims_no_count_of_quick_events():
+    watched = find_events(Script(rate=2).signals)[1]
+    assert (watched["blink"], watched["speech"], watched["smile"]) == (0, 0, 10)

@@ -1,0 +1,207 @@
+"""What a person did, and when: plain functions from their signals to events.
+
+Each is found against the person's own levels. docs/study.md gives the rules in words.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import radians
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.analysis.episodes import (
+    Clock,
+    above,
+    joined,
+    level,
+    noise,
+    runs,
+    smoothed,
+    strokes,
+    to_and_fro,
+    without_dips,
+)
+
+KINDS = tuple("blink closure smile brow_raise nod head_shake speech look_camera look_person".split())
+IN_VIEW = 0.5  # the confidence under which a part counts as unseen
+SLOWEST_STEP = 0.11  # seconds between frames; any longer, and blinks, nods and syllables fall between them
+CLEAR_OF_NOISE = 5  # standard deviations of a signal's own jitter that an event must exceed
+
+OPEN_LEVEL = 80  # the percentile of a person's eye opening that is their open eye
+NARROWEST_OPEN = 0.15  # eye widths; someone whose eyes never open further has them shut
+LONGEST_BLINK = 0.5  # seconds; an eye shut for longer is a closure
+BLINK_WINDOW = 0.8  # seconds that hold a slow blink with its lids' fall and rise
+BLINK_DEPTH = 0.35  # of the opening just before and after; at 15 fps no frame may catch the lids shut
+BLINK_ONSET = 0.25  # the depth at which a blink starts and ends
+SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves more
+
+REST_LEVEL = 15  # the percentile of an action unit that is the person's rest
+MOST_AT_REST = 0.75  # of 5; someone who is always above it is smiling, not resting
+ONSET, APEX = 0.6, 1.2  # of 5 above rest: where an expression starts and ends, and what it must reach
+SHORTEST_EXPRESSION = 0.2  # seconds, and also the shortest pause that parts two
+
+LEAST_NOD, LEAST_SHAKE = radians(4), radians(5)  # of each stroke; talking heads sway by less
+LONGEST_STROKE, HEAD_PAUSE = 0.6, 0.2  # seconds; slower is looking somewhere, and a longer pause is too
+HEAD_SMOOTHING = 0.08  # seconds, so that jitter does not cut a stroke in two
+LEAST_SYLLABLE = 0.025  # eye spans that the lips move, about 2 mm
+LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.5  # seconds: of one opening or closing, and between words
+
+AT_CAMERA, AT_PERSON = radians(7), radians(18)  # between gaze and target; a person's depth is only a guess
+LEAVING = 1.4  # times that angle, where a look ends
+SHORTEST_LOOK = 0.3  # seconds: one fixation
+
+
+@dataclass(frozen=True)
+class Signals:
+    """One person's arrays, a sample a frame. An absence is one sample of NaN that takes no time."""
+
+    clock: Clock
+    confidence: np.ndarray
+    parts: dict[str, np.ndarray]  # the confidence in each
+    eye_open: np.ndarray  # (N, 2) left, right
+    mouth_open: np.ndarray
+    head_angles: np.ndarray  # (N, 3) pitch, yaw, roll
+    position: np.ndarray  # (N, 3) mm in the camera's frame
+    gaze_angle: np.ndarray  # (N, 2)
+    units: dict[str, np.ndarray]
+
+
+class Event(NamedTuple):
+    start: float  # seconds
+    end: float
+    peak: float  # when it was strongest
+    kind: str
+    confidence: float  # the tracker's, in the part of the face that shows it
+
+
+class Found(NamedTuple):
+    """One kind's stretches."""
+
+    kind: str
+    stretches: list[slice]
+    strength: np.ndarray  # NaN wherever this kind could not have been seen
+    confidence: np.ndarray
+
+
+def find_events(person: Signals, others: Iterable[Signals] = ()) -> tuple[list[Event], dict[str, float]]:
+    """The events in order, and for each kind the seconds in which one could have been seen."""
+    clock, events, watched = person.clock, [], dict.fromkeys(KINDS, 0.0)
+    for kind, stretches, strength, confidence in _every_kind(person, others):
+        watched[kind] = clock.total(~np.isnan(strength))
+        for stretch in stretches:
+            start, end = clock.time[stretch.start], clock.until[stretch.stop - 1]
+            peak = clock.time[stretch.start + np.nanargmax(strength[stretch])]
+            events.append(
+                Event(float(start), float(end), float(peak), kind, float(confidence[stretch].mean()))
+            )
+    return sorted(events), watched
+
+
+def _every_kind(person: Signals, others: Iterable[Signals]) -> Iterator[Found]:
+    clock, parts, units = person.clock, person.parts, person.units
+    eye_scores = np.column_stack([parts["eye_left"], parts["eye_right"]])
+    eyes, eye_score = eye_openness(_in_view(person.eye_open, eye_scores)), np.fmax.reduce(eye_scores, 1)
+    shut = closures(clock, eyes)
+    yield Found("closure", shut, -eyes, eye_score)
+    brows = (units["AU01"] + units["AU02"]) / 2
+    for kind, unit, part in (("smile", units["AU12"], "mouth"), ("brow_raise", brows, "brows")):
+        yield Found(kind, expressions(clock, unit), unit, parts[part])
+    blinked = []
+    if clock.step <= SLOWEST_STEP:
+        yield Found("blink", blinked := blinks(clock, eyes, shut), -eyes, eye_score)
+        pitch, yaw = (_in_view(angle, person.confidence) for angle in person.head_angles.T[:2])
+        yield Found("nod", head_gestures(clock, pitch, yaw, LEAST_NOD, 2), pitch, person.confidence)
+        shakes = head_gestures(clock, yaw, pitch, LEAST_SHAKE, 3)
+        yield Found(
+            "head_shake", shakes, np.abs(yaw - smoothed(clock, yaw, 2 * LONGEST_STROKE)), person.confidence
+        )
+        lips = _in_view(person.mouth_open, parts["mouth"])
+        yield Found("speech", speech(clock, lips), lips, parts["mouth"])
+    gaze = np.column_stack([np.tan(person.gaze_angle), -np.ones(len(eyes))])
+    for kind, off, within in (
+        ("look_camera", angle_between(gaze, -person.position), AT_CAMERA),
+        ("look_person", _angle_to_nearest(person, gaze, others), AT_PERSON),
+    ):
+        yield Found(kind, looks(clock, off, within, blinked), -off, eye_score)
+
+
+def eye_openness(eye_open: np.ndarray) -> np.ndarray:
+    """The more open of the seen eyes, so that a wink is no blink; 1 is that eye's own open level."""
+    return np.fmax(*(eye / np.maximum(level(eye, OPEN_LEVEL), NARROWEST_OPEN) for eye in eye_open.T))
+
+
+def closures(clock: Clock, eyes: np.ndarray) -> list[slice]:
+    return [run for run in runs(eyes < NEARLY_SHUT) if (eyes[run] < SHUT).sum() * clock.step > LONGEST_BLINK]
+
+
+def blinks(clock: Clock, eyes: np.ndarray, shut: list[slice]) -> list[slice]:
+    """Short dips against the opening on both sides, so the narrow eyes of a smile are none."""
+    dip = without_dips(clock, eyes, BLINK_WINDOW) - eyes
+    depth = dip / np.maximum(eyes + dip, NEARLY_SHUT)
+    for closure in shut:
+        depth[closure] = 0
+    jitter = CLEAR_OF_NOISE * noise(eyes)
+    return [
+        run
+        for run in above(depth, BLINK_ONSET, BLINK_DEPTH)
+        if dip[run].max() > jitter and eyes[run].min() < 1 - BLINK_DEPTH
+    ]
+
+
+def expressions(clock: Clock, unit: np.ndarray) -> list[slice]:
+    raised = smoothed(clock, unit, SHORTEST_EXPRESSION / 2) - min(level(unit, REST_LEVEL), MOST_AT_REST)
+    found = joined(clock, above(raised, ONSET, APEX), SHORTEST_EXPRESSION, ~np.isnan(unit))
+    return [stretch for stretch in found if clock.length(stretch) >= SHORTEST_EXPRESSION]
+
+
+def head_gestures(
+    clock: Clock, along: np.ndarray, across: np.ndarray, least: float, fewest: int
+) -> list[slice]:
+    """To and fro in one angle, by `fewest` strokes or more that move the other angle less."""
+    least = max(least, CLEAR_OF_NOISE * noise(along))
+    along, across = (smoothed(clock, angle, HEAD_SMOOTHING) for angle in (along, across))
+    straight = [
+        stroke
+        for stroke in strokes(clock, along, least, LONGEST_STROKE)
+        if abs(across[stroke.last] - across[stroke.first]) < abs(stroke.change)
+    ]
+    return to_and_fro(clock, straight, fewest, HEAD_PAUSE, ~np.isnan(along))
+
+
+def speech(clock: Clock, lips: np.ndarray) -> list[slice]:
+    """The lips opening and closing twice or more, at the pace of syllables."""
+    return to_and_fro(
+        clock, strokes(clock, lips, LEAST_SYLLABLE, LONGEST_SYLLABLE), 4, SPEECH_PAUSE, ~np.isnan(lips)
+    )
+
+
+def looks(clock: Clock, off: np.ndarray, within: float, blinked: list[slice]) -> list[slice]:
+    """`off` is the angle from gaze to target. A look lasts through a blink, though that hides the gaze."""
+    seen, blinking = ~np.isnan(off), np.zeros(len(off), bool)
+    for blink in blinked:
+        blinking[blink] = True
+    for gap in runs(~seen):
+        seen[gap] = blinking[gap].any() and clock.length(gap) <= LONGEST_BLINK
+    on_target = above(-smoothed(clock, off, SHORTEST_LOOK / 3), -LEAVING * within, -within)
+    held = joined(clock, on_target, SHORTEST_LOOK / 2, seen)
+    held = joined(clock, held, LONGEST_BLINK, seen & (blinking | np.isnan(off) | (off < 2 * within)))
+    return [stretch for stretch in held if clock.length(stretch) >= SHORTEST_LOOK]
+
+
+def angle_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.arctan2(np.linalg.norm(np.cross(one, other), axis=-1), (one * other).sum(-1))
+
+
+def _angle_to_nearest(person: Signals, gaze: np.ndarray, others: Iterable[Signals]) -> np.ndarray:
+    time, off = person.clock.time, np.full(len(gaze), np.nan)
+    for other in others:
+        if other.clock.time[0] <= time[-1] and time[0] <= other.clock.time[-1]:
+            same = np.searchsorted(other.clock.time, time, "right") - 1
+            there = np.where((other.clock.time[same] == time)[:, None], other.position[same], np.nan)
+            off = np.fmin(off, angle_between(gaze, there - person.position))
+    return off
+
+
+def _in_view(signal: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    return np.where(confidence >= IN_VIEW, signal, np.nan)
