@@ -1,0 +1,118 @@
+"""Gathering a video's results into each person's signals, events and totals."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tracker.analysis.episodes import Clock
+from tracker.analysis.events import KINDS, Event, Signals, find_events
+from tracker.geometry.shapes import PARTS
+from tracker.output.sink import Sink
+from tracker.results import ACTION_UNITS, WIDTH, Face, FrameResult
+
+USABLE = 0.8  # the least confidence of a frame that counts in a mean
+LONGEST_STEP = 0.3  # seconds between frames, and thrice the usual; more is a hole in the video
+# 136 bytes a face a frame, so 15 MB for an hour of one person at 30 fps.
+_KEPT = (
+    Face.confidence.at,
+    Face.part_confidence.at,
+    slice(Face.eye_open_left.at.start, Face.eye_open_right.at.stop),
+    Face.mouth_open.at,
+    Face.head_angles.at,
+    slice(Face.pose.at.start, Face.pose.at.start + 3),
+    Face.gaze_angle.at,
+    Face.action_units.at,
+)
+_COLUMNS = np.concatenate([np.arange(WIDTH)[kept] for kept in _KEPT])
+_SPLITS = np.cumsum([kept.stop - kept.start for kept in _KEPT[:-1]])
+
+
+@dataclass(frozen=True)
+class Person:
+    face_id: int
+    name: str
+    signals: Signals
+    events: list[Event]
+    watched: dict[str, float]  # for each kind, the seconds in which one could have been seen
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (id {self.face_id})" if self.name else f"id {self.face_id}"
+
+    def totals(self) -> dict[str, Any]:
+        """Sums only, so that those of two ids of one person add up. Plain data, for the record."""
+        clock, confidence = self.signals.clock, self.signals.confidence
+        spans, usable = clock.until - clock.time, confidence >= USABLE
+        sums = {
+            "seen": spans.sum(),
+            "usable": spans[usable].sum(),
+            "confidence": np.nansum(spans * confidence),
+        }
+        for kind in KINDS:
+            lengths = [event.end - event.start for event in self.events if event.kind == kind]
+            sums |= {f"{kind}_count": len(lengths), kind: sum(lengths), f"{kind}_watched": self.watched[kind]}
+        for name, unit in self.signals.units.items():
+            counted = usable & ~np.isnan(unit)
+            sums |= {name: spans[counted] @ unit[counted], f"{name}_watched": spans[counted].sum()}
+        rounded = {name: round(float(value), 4) for name, value in sums.items() if value}
+        return {"face_id": self.face_id, "person": self.name, "sums": rounded}
+
+
+class People(Sink):
+    """Keeps the few numbers that events need. After `finish`, `people` holds everyone, by id."""
+
+    def __init__(self) -> None:
+        self.people: list[Person] = []
+        self.start = self.end = 0.0  # seconds of the video that the results cover
+        self._times = array("d")
+        self._frames: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))  # places in `_times`
+        self._values: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._names: dict[int, str] = {}
+
+    def write(self, result: FrameResult) -> None:
+        for face in result.faces:
+            self._frames[face.face_id].append(len(self._times))
+            self._values[face.face_id] += face.values[_COLUMNS].astype(np.float32).tobytes()
+            if face.person:
+                self._names[face.face_id] = face.person
+        self._times.append(result.timestamp)
+
+    def finish(self) -> None:
+        if not self._times:
+            return
+        video = _clock(np.array(self._times))
+        self.start, self.end = float(video.time[0]), float(video.until[-1])
+        everyone = {face_id: self._signals(face_id, video) for face_id in sorted(self._frames)}
+        for face_id, signals in everyone.items():
+            others = (other for other in everyone.values() if other is not signals)
+            self.people.append(
+                Person(face_id, self._names.get(face_id, ""), signals, *find_events(signals, others))
+            )
+
+    def totals(self) -> dict[str, Any]:
+        """What the study's table needs of this video, for its record."""
+        return {"start": self.start, "end": self.end, "people": [person.totals() for person in self.people]}
+
+    def _signals(self, face_id: int, video: Clock) -> Signals:
+        frames = np.array(self._frames[face_id])
+        time, until = video.time[frames], video.until[frames]
+        gaps = np.flatnonzero(until[:-1] < time[1:]) + 1
+        clock = Clock(np.insert(time, gaps, until[gaps - 1]), np.insert(until, gaps, until[gaps - 1]))
+        values = np.frombuffer(self._values.pop(face_id), np.float32).reshape(len(frames), -1)
+        columns = np.split(np.insert(values, gaps, np.nan, 0), _SPLITS, 1)
+        confidence, parts, eyes, mouth, head, position, gaze, units = columns
+        return Signals(
+            clock, confidence[:, 0], dict(zip(PARTS, parts.T, strict=True)), eyes, mouth[:, 0], head,
+            position, gaze, dict(zip(ACTION_UNITS, units.T, strict=True)),
+        )  # fmt: skip
+
+
+def _clock(time: np.ndarray) -> Clock:
+    """A frame lasts until the next one, unless frames are missing between them."""
+    steps = np.diff(time)
+    usual = float(np.median(steps)) if len(steps) else 0.0
+    whole = np.append(steps <= max(LONGEST_STEP, 3 * usual), False)
+    return Clock(time, np.where(whole, np.roll(time, -1), time + usual))
