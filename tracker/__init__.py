@@ -1,37 +1,29 @@
 """Face tracking in video with a locality-constrained active appearance model."""
 
 import os
+from typing import TYPE_CHECKING
 
 # ONNX Runtime reports home as it is imported, so its own switch comes too late. Workers inherit this.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# With these transforms, Windows' default camera back end can take a minute to open.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
-import cv2  # noqa: F401  # must load before PyAV, or OpenCV's windows hang under X11
+if TYPE_CHECKING:
+    from tracker.api import *  # noqa: F403
+else:
 
-from tracker.analysis.pose import Camera
-from tracker.errors import DamagedVideoError, TrackerError
-from tracker.output.drawing import draw_faces
-from tracker.output.summary import Summary
-from tracker.output.table import to_arrays, to_dataframe
-from tracker.pipelines.photos import align_photos
-from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
-from tracker.results import AlignedPhoto, Face, FrameResult, Pose
-from tracker.tracking.tracker import FaceTracker
+    def __getattr__(name: str) -> object:
+        """Load the libraries on first use, so that the command can catch Ctrl-C before they do."""
+        from importlib import import_module
+        from importlib.util import find_spec
 
-__all__ = [
-    "DEMO_CLIP",
-    "AlignedPhoto",
-    "Camera",
-    "DamagedVideoError",
-    "Face",
-    "FaceTracker",
-    "FrameResult",
-    "Pose",
-    "Summary",
-    "TrackerError",
-    "align_photos",
-    "draw_faces",
-    "process_video",
-    "to_arrays",
-    "to_dataframe",
-    "track_video",
-]
+        if (name.startswith("_") and name != "__all__") or find_spec(f"tracker.{name}"):
+            raise AttributeError(f"module 'tracker' has no attribute {name!r}")
+        api = import_module("tracker.api")
+        globals().update({key: getattr(api, key) for key in api.__all__}, __all__=api.__all__)
+        if name not in globals():
+            raise AttributeError(f"module 'tracker' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

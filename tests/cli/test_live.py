@@ -14,7 +14,7 @@ from tests.helpers import FACETRACK, encode, facetrack
 from tracker import TrackerError
 from tracker.cli import main
 from tracker.video.camera import CameraChoice
-from tracker.video.reader import Frame
+from tracker.video.frame import Frame
 
 
 def test_pose_goes_to_opentrack_only_while_there_is_a_face(tmp_path, short_frames):
@@ -53,7 +53,7 @@ def test_pose_goes_to_opentrack_only_while_there_is_a_face(tmp_path, short_frame
 
 
 def test_rows_survive_an_unplugged_camera_and_are_never_replaced(tmp_path, collins, monkeypatch, capsys):
-    def frames(self):
+    def frames(self, announce):
         yield Frame(1, 0.0, collins)
         raise TrackerError("unplugged")
 

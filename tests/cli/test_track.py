@@ -117,7 +117,10 @@ def test_a_full_disk_leaves_whole_rows_marked_as_partial(clip, tmp_path):
 
 def test_ctrl_c_inside_a_kernel_is_an_interrupt_too(monkeypatch):
     def run(_):
-        raise SystemError from KeyboardInterrupt()
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt as error:
+            raise SystemError from error
 
     monkeypatch.setattr("tracker.cli.track.run", run)
     assert main(["track", "a.mp4"]) == 130

@@ -34,7 +34,7 @@ def test_the_csv_has_openfaces_columns_and_blank_rows_for_no_face(tmp_path, shor
     assert table.loc[3].dropna().to_dict() == {"frame": 4, "timestamp": 0.12, "confidence": 0, "success": 0}
     assert (summary.tracked, summary.face_ids) == (0.75, (0,)) and summary.longest_gap == pytest.approx(0.08)
     record = json.loads((tmp_path / "a.json").read_text())
-    assert record["format"] == 1 and len(record["settings"]["models"]) == 16 and record["version"]
+    assert record["format"] == 2 and len(record["settings"]["models"]) == 16 and record["version"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.json", "a.mp4"]
 
 

@@ -39,10 +39,12 @@ def test_a_folder_is_mirrored_and_a_rerun_does_only_what_changed(study, tmp_path
         "p1/talk.csv"
     ]
     assert main(["track", "study", "-o", "out", "--end", "0.2"]) == 0
-    assert [len(pandas.read_csv(tmp_path / "out" / name)) for name in first] == [5] * 3
+    lengths = {name: len(pandas.read_csv(tmp_path / "out" / name)) for name in stamps(tmp_path / "out")}
+    assert sorted(lengths.values()) == [5] * 3 + [20] * 3 and all(lengths[name] == 20 for name in first)
 
 
-def test_equal_names_from_separate_runs_stay_apart(study, tmp_path):
+def test_equal_names_from_separate_runs_stay_apart(study, tmp_path, short_frames):
+    encode(study / "p2/talk.mp4", short_frames[::-1])
     for video in ("p1/talk.mp4", "p2/talk.mp4", "p1/talk.mp4"):
         assert main(["track", str(study / video), "-o", "out"]) == 0
     assert len(stamps(tmp_path / "out")) == 2

@@ -1,17 +1,16 @@
 """Arguments and messages that several commands share."""
 
 import argparse
+import glob
+import os
 import sys
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
 from tqdm import tqdm
 
 from tracker.analysis.pose import Camera
-from tracker.output.table import csv_header, csv_rows
 from tracker.pipelines.options import Options
-from tracker.results import FrameResult
 
 STDOUT = Path("-")
 
@@ -23,6 +22,19 @@ def say(message: str) -> None:
 def printable(text: str) -> str:
     """File names may hold anything; a message stays one line and sends the terminal no commands."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """Windows' shells leave *.mp4 to the program."""
+
+    def matches(path: Path) -> list[str]:
+        return [] if os.path.lexists(path) else sorted(glob.glob(str(path).replace("[", "[[]")))
+
+    return [Path(match) for path in paths for match in matches(path) or [str(path)]]
 
 
 def positive(text: str) -> int:
@@ -49,6 +61,9 @@ def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
 
 def add_tracking(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-faces", type=positive, metavar="N", help="stop looking once N are tracked")
+    add = parser.add_argument
+    add("--landmarks-only", dest="analyse", action="store_false", help="points and pose only; faster")
+    add("--blendshapes", action="store_true", help="add ARKit's 52 blendshapes to the CSV")
     add_models(parser)
     group = parser.add_argument_group(
         "camera intrinsics, in pixels, for pose (default: guessed from the size)"
@@ -63,13 +78,3 @@ def options_from(arguments: argparse.Namespace) -> Options:
     return Options(
         camera=camera, **{field.name: given[field.name] for field in fields(Options) if field.name in given}
     )
-
-
-def stdout_rows() -> Callable[[FrameResult], None]:
-    pending = [csv_header()]  # held back, so that an input that fails at once prints nothing
-
-    def write(result: FrameResult) -> None:
-        sys.stdout.buffer.write((pending.pop() if pending else b"") + csv_rows(result))
-        sys.stdout.buffer.flush()
-
-    return write

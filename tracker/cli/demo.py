@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from tracker.cli.track import run_jobs
+from tracker.cli.track import report, run_jobs
 from tracker.pipelines.options import Options
-from tracker.pipelines.plan import plan
-from tracker.pipelines.video import DEMO_CLIP, OVERLAY_SUFFIX
+from tracker.pipelines.outputs import OVERLAY
+from tracker.pipelines.plan import find_videos, plan
+from tracker.pipelines.video import DEMO_CLIP
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = Options(overlay=True, report=arguments.report)
-    jobs = plan([DEMO_CLIP], arguments.output, options)
-    status = run_jobs(jobs, options, resume=False)
-    print(f"\nOpen {jobs[0].csv.with_suffix(OVERLAY_SUFFIX)} to see the fit. It is animated from stills.")
+    done = run_jobs(plan(find_videos([DEMO_CLIP]), arguments.output, options, resume=False), options)
+    status, (outcome,) = report(done), done.values()
+    print(f"\nOpen {outcome.csv.with_suffix(OVERLAY.suffix)} to see the fit. It is animated from stills.")
     return status

@@ -2,15 +2,15 @@
 
 import argparse
 import re
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
 from pathlib import Path
 
-from tracker.cli.common import STDOUT, add_tracking, options_from, positive, say, stdout_rows
+from tracker.cli.common import STDOUT, add_tracking, flag, options_from, positive, say
 from tracker.errors import TrackerError
-from tracker.output.opentrack import OpentrackSender
-from tracker.pipelines.live import Recorder, run_live
-from tracker.results import FrameResult
+from tracker.output.rows import StdoutRows
+from tracker.output.sink import Sink
+from tracker.pipelines.live import run_live
+from tracker.pipelines.outputs import LIVE_OUTPUTS
 from tracker.video.camera import CameraChoice
 
 
@@ -33,30 +33,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--fps", dest="rate", type=positive, help="ask the camera for this rate")
     add("-o", "--output", type=Path, help="record from the start to NAME.csv, or - for stdout")
     add("--no-window", dest="window", action="store_false", help="run without a display; Ctrl-C stops")
-    add("--opentrack", metavar="HOST:PORT", help="send head pose by UDP")
+    for output in LIVE_OUTPUTS:
+        add(flag(output.option), metavar="HOST:PORT", help=output.about)
     add_tracking(parser)
-    parser.set_defaults(second_pass=False)
+    parser.set_defaults(second_pass=False, interrupted=None)
 
 
 def run(arguments: argparse.Namespace) -> int:
     options, output = options_from(arguments), arguments.output
-    recorder = Recorder(options, say)
-    sinks: list[Callable[[FrameResult], None]] = []
-    with ExitStack() as stack:
-        if arguments.opentrack:
-            sender = stack.enter_context(closing(OpentrackSender(arguments.opentrack)))
-            sinks.append(sender.write)
+    if output and output != STDOUT and output.suffix.lower() != ".csv":
+        raise TrackerError(f"{output}: the output's name must end in .csv")
+
+    def sinks() -> Iterator[Sink]:
+        for sender in LIVE_OUTPUTS:
+            if (address := getattr(arguments, sender.option)) is not None:
+                yield sender.sink(address)
         if output == STDOUT:
-            sinks.append(stdout_rows())
-        elif output and output.suffix.lower() != ".csv":
-            raise TrackerError(f"{output}: the output's name must end in .csv")
-        elif output:
-            recorder.start(output)
-        run_live(
-            CameraChoice(arguments.source, arguments.size, arguments.rate),
-            options,
-            recorder,
-            sinks,
-            arguments.window,
-        )
+            yield StdoutRows(options.layout())
+
+    camera = CameraChoice(arguments.source, arguments.size, arguments.rate)
+    run_live(camera, options, sinks(), None if output == STDOUT else output, arguments.window, say)
     return 0

@@ -3,17 +3,23 @@
 import argparse
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from tqdm import tqdm
 
-from tracker.cli.common import STDOUT, add_tracking, options_from, positive, printable, say, stdout_rows
+from tracker.cli.common import STDOUT, add_tracking, expanded, flag, options_from, positive, printable, say
 from tracker.errors import TrackerError
+from tracker.output.rows import StdoutRows
+from tracker.output.sink import pour
 from tracker.output.summary import Summary
-from tracker.pipelines.batch import finished, run_locally, run_on_cluster
+from tracker.pipelines.batch import run_locally
+from tracker.pipelines.cluster import run_on_cluster
+from tracker.pipelines.names import Job
 from tracker.pipelines.options import Options
-from tracker.pipelines.plan import Job, plan
-from tracker.pipelines.video import run_video, tracked
+from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
+from tracker.pipelines.plan import Plan, find_videos, plan
+from tracker.pipelines.video import Outcome, run_video, tracked
 from tracker.results import FrameResult
 from tracker.video.reader import DEFAULT_RATE, Video
 
@@ -34,9 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="NAME.csv, a folder, or - for stdout (default: this folder)",
     )
-    add("--overlay", action="store_true", help="also write NAME.overlay.mp4")
-    add("--report", action="store_true", help="also write NAME.report.html")
-    add("--per-person", action="store_true", help="also write NAME.faceID.csv, with a row for every frame")
+    for output in VIDEO_OUTPUTS:
+        add(flag(output.option), action="store_true", help=f"also write NAME{output.suffix}: {output.about}")
     add("--start", type=float, default=0.0, metavar="SECONDS")
     add("--end", type=float, metavar="SECONDS")
     add("--fps", type=float, default=DEFAULT_RATE, help="the rate of a folder of pictures (default: 30)")
@@ -44,52 +49,64 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=positive, metavar="N", help="videos at once (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the same paths")
     add_tracking(parser)
+    parser.set_defaults(interrupted="interrupted; any unfinished rows are in files named *.partial.csv")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options, output = options_from(arguments), arguments.output
+    options, output, videos = (
+        options_from(arguments),
+        arguments.output,
+        find_videos(expanded(arguments.videos)),
+    )
     to_file = output.suffix.lower() == ".csv" and not output.is_dir()
-    jobs = plan(arguments.videos, Path() if to_file or output == STDOUT else output, options)
-    if (to_file or output == STDOUT) and len(jobs) > 1:
-        raise TrackerError(f"{len(jobs)} videos need a folder for their results, not {output}")
+    if (to_file or output == STDOUT) and len(videos) > 1:
+        raise TrackerError(f"{len(videos)} videos need a folder for their results, not {output}")
     if output == STDOUT:
-        return _stream(jobs[0].video, options)
+        return _stream(next(iter(videos)), options)
     if to_file:
-        jobs = [Job(jobs[0].video, output.absolute())]
-    return run_jobs(jobs, options, not to_file, arguments.jobs, arguments.scheduler)
+        planned = Plan([Job(next(iter(videos)), output.absolute(), named=True)])
+    else:
+        planned = plan(videos, output, options)
+    return report(run_jobs(planned, options, arguments.jobs, arguments.scheduler))
 
 
 def run_jobs(
-    jobs: list[Job], options: Options, resume: bool, workers: int | None = None, scheduler: str | None = None
-) -> int:
-    done = {job: summary for job in jobs if resume and (summary := finished(job, options))}
-    if done:
-        say(f"skipping {len(done)} finished video(s)")
+    planned: Plan, options: Options, workers: int | None = None, scheduler: str | None = None
+) -> dict[Job, Outcome]:
+    jobs, done = planned.jobs, dict(planned.settled)
+    if skipped := sum(bool(outcome.summary.frames) for outcome in done.values()):
+        say(f"skipping {skipped} finished video(s)")
     waiting = [job for job in jobs if job not in done]
     if len(jobs) == 1 and waiting and not scheduler:
-        done[jobs[0]] = run_video(jobs[0].video, jobs[0].csv, options, _progress)
+        done[jobs[0]] = run_video(jobs[0], options, _progress)
     elif waiting:
         outcomes = (
-            run_on_cluster(waiting, options, scheduler)
+            run_on_cluster(waiting, options, scheduler, say)
             if scheduler
             else run_locally(waiting, options, workers)
         )
-        done |= dict(
-            iter(tqdm(outcomes, total=len(jobs), initial=len(done), unit="video", leave=False, disable=None))
-        )
-    _print_table([(job, done[job]) for job in jobs])
-    errors = [summary.error for summary in done.values() if summary.error]
+        with closing(outcomes):  # stops the workers now, if we are interrupted
+            bar = tqdm(outcomes, total=len(jobs), initial=len(done), unit="video", leave=False, disable=None)
+            done.update(iter(bar))
+    return {job: done[job] for job in jobs}
+
+
+def report(done: dict[Job, Outcome]) -> int:
+    """Print how each video went, and return the exit status."""
+    _print_table(done)
+    for outcome in done.values():
+        for note in outcome.notes:
+            say(note)
+    errors = [outcome.summary.error for outcome in done.values() if outcome.summary.error]
     if errors:
-        say(errors[0] if len(jobs) == 1 else f"{len(errors)} of {len(jobs)} videos had errors")
+        say(errors[0] if len(done) == 1 else f"{len(errors)} of {len(done)} videos had errors")
     return int(bool(errors))
 
 
 def _stream(path: Path, options: Options) -> int:
-    if options.overlay or options.report or options.per_person:
-        raise TrackerError("--overlay, --report and --per-person need an output file, not -o -")
-    write = stdout_rows()
-    for result in tracked(Video(path, options.fps), options.tracker(), options):
-        write(result)
+    if outputs := asked_for(options):
+        raise TrackerError(f"{flag(outputs[0].option)} needs an output file, not -o -")
+    pour(tracked(Video(path, options.fps), options.tracker(), options), [StdoutRows(options.layout())])
     return 0
 
 
@@ -101,13 +118,14 @@ def _progress(results: Iterable[FrameResult], stage: str, video: Video) -> Itera
             yield result
 
 
-def _print_table(outcomes: list[tuple[Job, Summary]]) -> None:
+def _print_table(done: dict[Job, Outcome]) -> None:
     def short(path: Path) -> str:
         return printable(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
 
     rows = [["video", *Summary().cells(), "results", "error"]]
-    for job, summary in outcomes:
-        cells = [*summary.cells().values(), short(job.csv)]
+    for job, outcome in done.items():
+        summary = outcome.summary
+        cells = [*summary.cells().values(), short(outcome.csv)]
         error = printable(summary.error.removeprefix(f"{job.video}: "))
         rows.append([short(job.video), *(cells if summary.frames else "-" * len(cells)), error])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,117 +1,163 @@
-"""Writing files so that an unfinished one never looks finished."""
+"""Who owns a file. Every result reaches its name through a `Claim`, so none is half-written or lost.
 
+A record lists the files that were written, each with its digest. A file that no longer matches is the user's.
+"""
+
+import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
-from itertools import islice
+from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
 
 from tracker.errors import TrackerError
-from tracker.output.table import csv_header, csv_rows
-from tracker.results import FrameResult
 
 DISTRIBUTION = "lcaam-tracker"
-FORMAT = 1  # of the CSV and the record beside it
+FORMAT = 2  # of the CSV and the record beside it
+FOLDER_RECORD = ".facetrack.json"  # for files that belong to a whole folder, not to one video
+DIGEST_LENGTH = 16  # hexadecimal digits: these guard against accidents, not attacks
+
+
+class BusyError(TrackerError):
+    """Another run holds these names."""
 
 
 def installed_version() -> str:
     return version(DISTRIBUTION)
 
 
-def partial_path(path: Path) -> Path:
-    return path.with_suffix(".partial" + path.suffix)
+def digest(data: bytes | Path) -> str:
+    if isinstance(data, bytes):
+        return hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
+    with data.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
 
 
-@contextmanager
-def whole_or_absent(path: Path, partial: Path | None = None) -> Iterator[Path]:
-    """A partial path to write to, which becomes `path` on success and is removed on failure."""
-    partial = partial or partial_path(path)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def numbered(path: Path) -> Iterator[Path]:
+    """a.csv, a-2.csv, a-3.csv, …"""
+    return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
 
 
-class CsvFile:
-    """Rows reach the disk as they come, under the partial name until `finish`."""
+class Record:
+    """What a JSON record says. `fields` is empty where there is none, or it is not ours."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.partial = path, partial_path(path)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._file: BinaryIO = self.partial.open("wb", buffering=0)
-        except OSError as error:
-            raise TrackerError(f"{path}: cannot be written: {error.strerror}") from None
-        self._whole = 0
-        self._append(csv_header())
+        self.path = path
+        self._read()
 
-    def write(self, result: FrameResult) -> None:
-        self._append(csv_rows(result))
+    def _read(self) -> None:
+        self.fields: dict[str, Any] = {}
+        self.problem = ""  # why this record must stay as it is
+        try:
+            fields = json.loads(self.path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            fields = {"program": DISTRIBUTION, "format": FORMAT}
+        except (OSError, ValueError):
+            fields = None
+        if not isinstance(fields, dict) or fields.get("program") != DISTRIBUTION:
+            self.problem = f"{self.path} is another program's file"
+        elif fields.get("format") not in range(1, FORMAT + 1):
+            self.problem = f"{self.path} is from a newer version of facetrack"
+        else:
+            self.fields = fields
+        # Format 1 kept no digests.
+        self.digests: dict[str, str | None] = dict.fromkeys(self.fields.get("files", []))
+        self.digests |= self.fields.get("digests", {})
 
     @property
-    def has_rows(self) -> bool:
-        return self._whole > len(csv_header())
+    def is_edited(self) -> bool:
+        """Whether someone has changed the record itself."""
+        return "check" in self.fields and self.fields["check"] != _check(self.fields)
+
+    @property
+    def files(self) -> list[Path]:
+        """The listed files that still exist."""
+        inside = (name for name in self.digests if not Path(name).anchor and ".." not in Path(name).parts)
+        return [path for name in inside if (path := self.path.parent / name).exists()]
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.path.parent).as_posix()
+
+    def objection(self, path: Path) -> str:
+        """Why a file is not ours to replace; empty if it is absent, empty, or just as we wrote it."""
+        if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+            return ""
+        if self.name_of(path) not in self.digests or not path.is_file():
+            return f"{path} is not facetrack's to replace"
+        if (written := self.digests[self.name_of(path)]) is None:  # format 1 wrote its record last
+            same = path.stat().st_mtime_ns <= self.path.stat().st_mtime_ns
+        else:
+            same = digest(path) == written
+        return "" if same else f"{path} has been changed since it was written"
+
+
+class Claim(Record):
+    """The sole right, across processes, to a record and its files, until `close`."""
+
+    def __init__(self, path: Path, patience: float = 0) -> None:
+        """Waits `patience` seconds for another run to let go."""
+        self._lock_path = path.with_name(f".{path.stem.lstrip('.')}.lock")
+        self._lock = FileLock(self._lock_path, timeout=patience)
+        self._drafts: dict[Path, Path] = {}
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except Timeout:
+            raise BusyError(f"another run is writing {path.with_suffix('.*')}") from None
+        except OSError as error:
+            raise TrackerError(f"{path.parent}: cannot be written: {error.strerror}") from None
+        super().__init__(path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def draft(self, path: Path) -> Path:
+        """A hidden name to write `path` under. It is removed on `close`, unless published by then."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self._drafts.setdefault(path, path.with_name(f".draft.{path.name}"))
+
+    @property
+    def drafted(self) -> list[Path]:
+        return [path for path, draft in self._drafts.items() if draft.exists()]
+
+    def publish(self, path: Path, finished: Path | None = None, named: bool = False) -> None:
+        """Give a finished file, by default its draft, its name. `named`: the user chose that very name."""
+        finished = finished or self._drafts[path]
+        if not named and (objection := self.objection(path)):
+            raise TrackerError(objection)
+        content = digest(finished)
+        finished.replace(path)
+        self.digests[self.name_of(path)] = content
+
+    def set_aside(self, path: Path, name: Path) -> Path:
+        """Move a file to a free name like `name`, where it is no longer ours to replace."""
+        del self.digests[self.name_of(path)]
+        return path.rename(next(choice for choice in numbered(name) if not choice.exists()))
+
+    def save(self, **fields: object) -> None:
+        digests = {name: self.digests[name] for name in map(self.name_of, self.files)}
+        self.fields = {"program": DISTRIBUTION, "version": installed_version(), "format": FORMAT, **fields}
+        self.fields |= {"files": list(digests), "digests": digests}
+        self.fields["check"] = _check(self.fields)
+        self.draft(self.path).write_text(json.dumps(self.fields, indent=2) + "\n")
+        self._drafts.pop(self.path).replace(self.path)
 
     def close(self) -> None:
-        if not self._file.closed:
-            self._file.close()
-            if not self.has_rows:
-                self.partial.unlink()
-
-    def finish(self) -> None:
-        self._file.close()
-        self.partial.replace(self.path)
-
-    def finish_revised(self, results: Iterable[FrameResult], is_revised: Callable[[int], bool]) -> None:
-        """Finish with some frames' rows replaced. The first rows stay until the new ones are whole."""
-        self._file.close()
-        scratch = partial_path(self.path.with_suffix(".revised.csv"))
-        with whole_or_absent(self.path, scratch), self.partial.open("rb") as old, scratch.open("wb") as new:
-            new.write(next(old))
-            for result in results:
-                rows = b"".join(islice(old, max(len(result.faces), 1)))
-                new.write(csv_rows(result) if is_revised(result.frame) else rows)
-        self.partial.unlink()
-
-    def _append(self, rows: bytes) -> None:
-        try:
-            done = 0
-            while done < len(rows):
-                done += self._file.write(rows[done:])
-        except OSError as error:
-            self._file.truncate(self._whole)  # half a row would read as a wrong one
-            self.close()
-            kept = f"; the rows so far are in {self.partial}" if self.has_rows else ""
-            raise TrackerError(f"{self.path}: {error.strerror}{kept}") from None
-        self._whole += len(rows)
+        for draft in self._drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+        if self._lock.is_locked:
+            with suppress(OSError):  # Windows refuses, and removes it on release
+                self._lock_path.unlink()
+            self._lock.release()
 
 
-def write_csv(path: Path, results: Iterable[FrameResult]) -> None:
-    with whole_or_absent(path) as partial, partial.open("wb") as file:
-        file.write(csv_header())
-        file.writelines(map(csv_rows, results))
-
-
-def read_record(csv: Path) -> dict[str, Any] | None:
-    """The record beside a CSV; None if there is none, or the file is someone else's."""
-    try:
-        record = json.loads(csv.with_suffix(".json").read_bytes())
-    except (OSError, ValueError):
-        return None
-    return record if isinstance(record, dict) and record.get("program") == DISTRIBUTION else None
-
-
-def write_record(csv: Path, **fields: object) -> None:
-    record = {"program": DISTRIBUTION, "version": installed_version(), "format": FORMAT, **fields}
-    with whole_or_absent(csv.with_suffix(".json")) as partial:
-        partial.write_text(json.dumps(record, indent=2) + "\n")
-
-
-def check_record_is_free(csv: Path) -> None:
-    if csv.with_suffix(".json").exists() and read_record(csv) is None:
-        raise TrackerError(
-            f"{csv.with_suffix('.json')} is another program's file; choose another output name"
-        )
+def _check(fields: dict[str, Any]) -> str:
+    return digest(json.dumps({key: value for key, value in fields.items() if key != "check"}).encode())

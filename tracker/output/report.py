@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from tracker.errors import DamagedVideoError
 from tracker.geometry.shapes import OUTLINES, POINTS
-from tracker.output.files import whole_or_absent
 from tracker.output.summary import Summary
 from tracker.results import Face
 from tracker.video.reader import Video
@@ -62,8 +61,7 @@ def write_report(path: Path, video: Video, csv: Path, summary: Summary) -> None:
         caption = f"{row.timestamp:.2f} s, frame {row.frame:.0f}, id {row.face_id:.0f}, "
         caption += f"confidence {row.confidence:.2f}"
         page.append(_figure(pictures[index], caption))
-    with whole_or_absent(path) as partial:
-        partial.write_text("\n".join(page) + "\n</html>\n", "utf-8", "replace")
+    path.write_text("\n".join(page) + "\n</html>\n", "utf-8", "replace")
 
 
 def _worst(faces: pandas.DataFrame) -> list[int]:

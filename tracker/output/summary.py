@@ -1,8 +1,9 @@
 """A tracked video in a few numbers."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from tracker.output.sink import Sink
 from tracker.results import FrameResult
 
 
@@ -16,24 +17,8 @@ class Summary:
     error: str = ""
 
     @classmethod
-    def of(cls, results: Iterable[FrameResult], error: str) -> "Summary":
-        frames = tracked = faces = 0
-        confidence = longest = 0.0
-        ids, gap_start = set(), None
-        for result in results:
-            frames += 1
-            if gap_start is not None:
-                longest = max(longest, result.timestamp - gap_start)
-            if result.faces:
-                tracked, gap_start = tracked + 1, None
-            elif gap_start is None:
-                gap_start = result.timestamp
-            for face in result.faces:
-                faces, confidence = faces + 1, confidence + face.confidence
-                ids.add(face.face_id)
-        return cls(
-            frames, tracked / max(frames, 1), longest, tuple(sorted(ids)), confidence / max(faces, 1), error
-        )
+    def from_record(cls, fields: dict[str, Any]) -> Self:
+        return replace(cls(**fields), face_ids=tuple(fields["face_ids"]))
 
     def cells(self) -> dict[str, str]:
         return {
@@ -43,3 +28,27 @@ class Summary:
             "people": str(len(self.face_ids)),
             "mean confidence": f"{self.mean_confidence:.2f}" if self.face_ids else "-",
         }
+
+
+class Tally(Sink):
+    def __init__(self) -> None:
+        self._frames = self._tracked = self._faces = 0
+        self._confidence = self._longest = 0.0
+        self._ids: set[int] = set()
+        self._gap_start: float | None = None
+
+    def write(self, result: FrameResult) -> None:
+        self._frames += 1
+        if self._gap_start is not None:
+            self._longest = max(self._longest, result.timestamp - self._gap_start)
+        if result.faces:
+            self._tracked, self._gap_start = self._tracked + 1, None
+        elif self._gap_start is None:
+            self._gap_start = result.timestamp
+        for face in result.faces:
+            self._faces, self._confidence = self._faces + 1, self._confidence + face.confidence
+            self._ids.add(face.face_id)
+
+    def summary(self, error: str) -> Summary:
+        share, confidence = self._tracked / max(self._frames, 1), self._confidence / max(self._faces, 1)
+        return Summary(self._frames, share, self._longest, tuple(sorted(self._ids)), confidence, error)

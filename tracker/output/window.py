@@ -36,7 +36,7 @@ class Window:
         write(canvas, HELP, 6, len(canvas) - 8, 0.45)
         cv2.imshow(TITLE, canvas)
         code = cv2.waitKey(1)
-        if code == _ESCAPE or cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) == 0:
+        if code == _ESCAPE or _is_closed():
             return "q"
         key = chr(code & 0xFF).lower() if code >= 0 else ""
         self._mirror ^= key == "m"
@@ -45,3 +45,8 @@ class Window:
 
     def close(self) -> None:
         cv2.destroyAllWindows()
+
+
+def _is_closed() -> bool:
+    """On macOS a minimised window is not visible either, and a window there has no close button."""
+    return sys.platform != "darwin" and cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) == 0

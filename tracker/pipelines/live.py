@@ -1,78 +1,95 @@
 """Tracking a camera as it runs."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from tracker.errors import TrackerError
-from tracker.geometry.kernel import PlainInterrupts
-from tracker.output.files import CsvFile, check_record_is_free, partial_path, write_record
+from tracker.output.files import Claim
+from tracker.output.rows import PartialCsv
+from tracker.output.sink import Sink, pour
 from tracker.output.window import Window
 from tracker.pipelines.options import Options
 from tracker.results import FrameResult
-from tracker.video.camera import CameraChoice, newest
+from tracker.video.camera import CameraChoice
+from tracker.video.read_ahead import read_ahead
 
 
-class Recorder:
+class Recorder(Sink):
     """Writes results to a CSV while switched on. A recording cannot be made again, so none is replaced."""
 
     def __init__(self, options: Options, announce: Callable[[str], None]) -> None:
         self._options, self._announce = options, announce
-        self.file: CsvFile | None = None
+        self._open: tuple[Claim, PartialCsv] | None = None
+        self.path: Path | None = None
 
     def start(self, path: Path | None = None) -> None:
         path = path or Path(f"facetrack-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3] + ".csv")
-        if path.exists() or partial_path(path).exists():
-            raise TrackerError(f"{path}: a recording of this name exists; choose another")
-        check_record_is_free(path)
-        self.file = CsvFile(path)
+        with ExitStack() as stack:
+            claim = stack.enter_context(Claim(path.with_suffix(".json")))
+            if path.exists() or claim.files:
+                raise TrackerError(f"{path}: a recording of this name exists; choose another")
+            if claim.problem:
+                raise TrackerError(f"{claim.problem}; choose another output name")
+            self._open, self.path = (claim, PartialCsv(path, self._options.layout())), path
+            stack.pop_all()
 
     def write(self, result: FrameResult) -> None:
         try:
-            if self.file:
-                self.file.write(result)
+            if self._open:
+                self._open[1].write(result)
         except TrackerError:
-            self.file = None  # after a failed write the file stays partial
+            self.path = None  # after a failed write the file stays partial
             raise
 
     def close(self) -> None:
-        file, self.file = self.file, None
-        if file and file.has_rows:
-            file.finish()
-            write_record(file.path, settings=self._options.as_record())
-            self._announce(f"recorded {file.path}")
-        elif file:
-            file.close()
+        """However the run ends, the rows so far are a whole recording."""
+        if self._open:
+            (claim, rows), path = self._open, self.path
+            self._open = self.path = None
+            with claim:
+                rows.close()
+                if path and rows.has_rows:
+                    claim.publish(path, rows.path)
+                    claim.save(settings=self._options.as_record())
+                    self._announce(f"recorded {path}")
 
 
 def run_live(
     camera: CameraChoice,
     options: Options,
-    recorder: Recorder,
-    sinks: list[Callable[[FrameResult], None]],
+    sinks: Iterable[Sink],
+    recording: Path | None,
     show: bool,
+    announce: Callable[[str], None],
 ) -> None:
-    """Until the source ends, q is pressed or Ctrl-C arrives. Every result goes to each sink."""
-    with ExitStack() as stack, suppress(KeyboardInterrupt), PlainInterrupts():
-        stack.enter_context(closing(recorder))
-        source, tracker = camera.frames(), options.tracker()
+    """Until the source ends or q is pressed. Every result goes to each sink before it is drawn."""
+    recorder = Recorder(options, announce)
+
+    def results() -> Iterator[FrameResult]:
+        if recording:
+            recorder.start(recording)
+        tracker = options.tracker()
         mesh = tracker.models.mesh
         triangles = np.unique(mesh.corners.T[(mesh.push <= 0).all(0) & (mesh.area > 0)], axis=0)
-        window = stack.enter_context(closing(Window(triangles))) if show else None
-        for frame in stack.enter_context(closing(newest(source))):
-            result = FrameResult(frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp))
-            for sink in (recorder.write, *sinks):
-                sink(result)
-            status = f"recording {recorder.file.path.name}" if recorder.file else ""
-            key = window.show(frame.pixels, result.faces, status) if window else ""
-            if key == "q":
-                break
-            if key == "x":
-                tracker.reset()
-            elif key == "r" and recorder.file:
-                recorder.close()
-            elif key == "r":
-                recorder.start()
+        with ExitStack() as stack:
+            window = stack.enter_context(closing(Window(triangles))) if show else None
+            for frame in stack.enter_context(closing(read_ahead(camera.frames(announce), live=True))):
+                faces = tracker.update(frame.pixels, frame.timestamp)
+                yield FrameResult(frame.number, frame.timestamp, faces)
+                status = f"recording {recorder.path.name}" if recorder.path else ""
+                key = window.show(frame.pixels, faces, status) if window else ""
+                if key == "q":
+                    break
+                if key == "x":
+                    tracker.reset()
+                elif key == "r" and recorder.path:
+                    recorder.close()
+                elif key == "r":
+                    recorder.start()
+
+    pour(results(), chain(sinks, [recorder]))

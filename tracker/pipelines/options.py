@@ -1,13 +1,16 @@
 """What a user may ask of a video job."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from tracker.alignment.models import load_models
 from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
+from tracker.output.rows import Layout
+from tracker.output.table import csv_header, csv_rows
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.published import PublishedTracker
 from tracker.tracking.tracker import FaceTracker
@@ -24,9 +27,20 @@ class Options:
     models: str | Path | None = None
     locator: bool = True  # False fits LC-AAM as published
     second_pass: bool = True
+    analyse: bool = True  # False leaves out gaze and expression
+    blendshapes: bool = False  # as columns of the CSV
     overlay: bool = False
     report: bool = False
     per_person: bool = False
+
+    # Results made with one of these hold something that results made without it do not.
+    ADDING: ClassVar = ("locator", "second_pass", "analyse", "blendshapes")
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        if unknown := given.keys() - {option.name for option in fields(cls)}:
+            raise TrackerError(f"there is no option named {min(unknown)!r}")
+        return cls(**given)
 
     def __post_init__(self) -> None:
         if not (isfinite(self.start) and self.start >= 0):
@@ -35,10 +49,15 @@ class Options:
             raise TrackerError("end must be later than start")
         if not 0.001 <= self.fps <= 10_000:
             raise TrackerError("fps must be between 0.001 and 10000")
+        if self.blendshapes and not self.analyse:
+            raise TrackerError("--blendshapes needs the analysis that --landmarks-only leaves out")
 
     def tracker(self) -> BaseTracker:
         kind = FaceTracker if self.locator else PublishedTracker
-        return kind(self.max_faces, camera=self.camera, models=self.models)
+        return kind(self.max_faces, camera=self.camera, models=self.models, analyse=self.analyse)
+
+    def layout(self) -> Layout:
+        return Layout(csv_header(self.blendshapes), partial(csv_rows, blendshapes=self.blendshapes))
 
     def as_record(self) -> dict[str, Any]:
         """For the record beside a CSV: the models by their hash, wherever they are kept."""

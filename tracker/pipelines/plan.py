@@ -1,78 +1,95 @@
-"""Which videos a batch holds, and where each one's results go."""
+"""Which videos a batch holds, where each one's results go, and which are there already."""
 
-import hashlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tracker.errors import TrackerError
-from tracker.output.files import partial_path, read_record
+from tracker.errors import TrackerError, describe
+from tracker.output.rows import PARTIAL_SUFFIX
+from tracker.output.summary import Summary
+from tracker.pipelines.names import Job, choices, finished, objection, record_of
 from tracker.pipelines.options import Options
-from tracker.pipelines.video import OVERLAY_SUFFIX, outputs_of
+from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
+from tracker.pipelines.video import Outcome
 from tracker.video.pictures import pictures_in
+from tracker.video.source import Source
 
 VIDEO_SUFFIXES = {
     ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".hevc", ".m2ts", ".m4v", ".mkv",
     ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob",
     ".webm", ".wmv", ".y4m",
 }  # fmt: skip
-_OUR_VIDEOS = (OVERLAY_SUFFIX, partial_path(Path("x" + OVERLAY_SUFFIX)).name[1:])
 
 
-@dataclass(frozen=True)
-class Job:
-    video: Path
-    csv: Path
+@dataclass
+class Plan:
+    jobs: list[Job] = field(default_factory=list)
+    settled: dict[Job, Outcome] = field(default_factory=dict)  # finished earlier, or unreadable
 
 
 def videos_under(folder: Path) -> Iterator[Path]:
     """Video files at any depth, and folders that hold numbered pictures and no video."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        shown = (
-            name for name in sorted(names) if not name.startswith(".") and not name.endswith(_OUR_VIDEOS)
-        )
-        videos = [Path(parent, name) for name in shown if Path(name).suffix.lower() in VIDEO_SUFFIXES]
-        yield from videos
-        if not videos and sum(any(map(str.isdigit, path.stem)) for path in pictures_in(Path(parent))) > 1:
+        shown = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        videos = [path for path in shown if path.suffix.lower() in VIDEO_SUFFIXES]
+        yield from (path for path in videos if not any(output.could_make(path) for output in VIDEO_OUTPUTS))
+        stems = [] if videos else [path.stem for path in pictures_in(Path(parent))]
+        if sum(any(map(str.isdigit, stem)) for stem in stems) > 1 or any(map(str.isdigit, stems)):
             yield Path(parent)
 
 
-def plan(inputs: list[Path], folder: Path, options: Options) -> list[Job]:
-    """A job for each video. Results mirror the inputs' folders, so equal names stay apart."""
-    if folder.exists() and not folder.is_dir():
-        raise TrackerError(f"{folder}: the output must be a folder, or a name that ends in .csv")
-    videos: dict[Path, None] = {}  # an ordered set
-    roots = []
+def find_videos(inputs: list[Path]) -> dict[Path, Path]:
+    """Each video, with the folder that mirrors its own among the results, so that equal names stay apart."""
+    videos, roots = [], []
     for given in (Path(os.path.abspath(path)) for path in inputs):
         found = list(videos_under(given)) if given.is_dir() else [given]
-        if not found:
+        if not found and not pictures_in(given):
             raise TrackerError(f"{given}: no videos or numbered pictures in this folder")
-        videos |= dict.fromkeys(found)
-        roots.append(given.parent if given in found else given)
+        videos += found or [given]
+        roots.append(given.parent if given in videos else given)
     root = os.path.commonpath(roots) if len({path.anchor for path in roots}) == 1 else None
-    taken, jobs = {_folded(video) for video in videos}, []
-    for video in videos:
-        place = folder.absolute() / video.parent.relative_to(root or video.anchor)
-        tag = hashlib.sha256(os.fsencode(video)).hexdigest()[:8]
-        names = [video.name if video.is_dir() else video.stem, video.name, f"{video.name}-{tag}"]
-        choices = [place / f"{name}.csv" for name in names]
-        csv = next((csv for csv in choices if _is_free(csv, video, taken, options)), choices[-1])
-        taken |= set(map(_folded, outputs_of(csv, options)))
-        jobs.append(Job(video, csv))
-    return jobs
+    return {video: video.parent.relative_to(root or video.anchor) for video in videos}
 
 
-def _folded(path: Path) -> str:
-    return str(path).casefold()  # macOS and Windows do not tell A.csv from a.csv
+def plan(videos: dict[Path, Path], folder: Path, options: Options, resume: bool = True) -> Plan:
+    if folder.exists() and not folder.is_dir():
+        raise TrackerError(f"{folder}: the output must be a folder, or a name that ends in .csv")
+    result, taken = Plan(), set[str]()
+    for video, place in videos.items():
+        jobs = (Job(video, csv) for csv in choices(video, folder.absolute() / place))
+        free = (job for job in jobs if taken.isdisjoint(_names(job.csv, options)))
+        try:
+            job, summary = _choose(free, Source.of(video), options, resume)
+        except OSError as error:
+            job, summary = Job(video, folder / video.name), Summary(error=describe(error))
+        taken.update(_names(job.csv, options))
+        result.jobs.append(job)
+        if summary:
+            result.settled[job] = Outcome(job.csv, summary)
+    return result
 
 
-def _is_free(csv: Path, video: Path, taken: set[str], options: Options) -> bool:
-    """Whether this name holds nothing, or only earlier results of the same video."""
-    outputs = outputs_of(csv, options)
-    if taken.intersection(map(_folded, outputs)):
-        return False
-    if record := read_record(csv):
-        return bool(record.get("source", {}).get("path") == str(video.resolve()))
-    return not any(path.exists() for path in outputs[: len(outputs) // 2])
+def _names(csv: Path, options: Options) -> list[str]:
+    """Folded, since macOS and Windows do not tell A.csv from a.csv."""
+    suffixes = [".csv", PARTIAL_SUFFIX, *(output.suffix for output in asked_for(options))]
+    return [str(csv.with_suffix(suffix)).casefold() for suffix in suffixes]
+
+
+def _choose(
+    jobs: Iterator[Job], source: Source, options: Options, resume: bool
+) -> tuple[Job, Summary | None]:
+    """The name that holds just these results already, or else the first that can take them."""
+    chosen, first = None, ""
+    for job in jobs:
+        record = record_of(job.csv)
+        if resume and (summary := finished(record, source, options)):
+            return job, summary
+        if chosen and not record.path.exists():
+            break
+        if not chosen:
+            reason = objection(job, record, source, options)
+            chosen, first = None if reason else job, first or reason
+    assert chosen
+    return replace(chosen, reason=first), None

@@ -1,16 +1,17 @@
-"""A camera, or a clip played as one, that always gives its newest frame."""
+"""A camera, or a clip played as one."""
 
-import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 import cv2
 
 from tracker.errors import TrackerError
-from tracker.video.reader import Frame, Video
+from tracker.video.frame import Frame
+from tracker.video.reader import Video
 
-OPEN_TIMEOUT, FRAME_TIMEOUT = 15.0, 5.0  # seconds of silence before a camera counts as gone
+RETRY_TIME, RETRY_PAUSE = 2.0, 0.02  # seconds; cameras fail a few reads as they wake or the bus stalls
+_MJPG = int.from_bytes(b"MJPG", "little")  # uncompressed, 720p at 60 fps does not fit through USB 2
 
 
 @dataclass(frozen=True)
@@ -19,34 +20,56 @@ class CameraChoice:
     size: tuple[int, int] | None = None
     rate: float | None = None
 
-    def frames(self) -> Generator[Frame, None, None]:
-        if self.source.isdecimal() or self.source.startswith("/dev/"):
-            return self._from_device()
-        return _played(Video(self.source))
-
-    def _from_device(self) -> Generator[Frame, None, None]:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    def frames(self, announce: Callable[[str], None]) -> Generator[Frame, None, None]:
+        """Opens the source now, on the caller's thread: macOS asks for permission only on the main one."""
+        if not (self.source.isdecimal() or self.source.startswith("/dev/")):
+            return _played(Video(self.source))
         device = (
             cv2.VideoCapture(int(self.source)) if self.source.isdecimal() else cv2.VideoCapture(self.source)
         )
+        if not device.isOpened():
+            raise self._unavailable()
+        device.set(cv2.CAP_PROP_FOURCC, _MJPG)
+        if self.size:
+            device.set(cv2.CAP_PROP_FRAME_WIDTH, self.size[0])
+            device.set(cv2.CAP_PROP_FRAME_HEIGHT, self.size[1])
+        if self.rate:
+            device.set(cv2.CAP_PROP_FPS, self.rate)
+        announce(f"camera {self.source}: {_mode(device)}")
+        return self._read(device)
+
+    def _read(self, device: cv2.VideoCapture) -> Generator[Frame, None, None]:
+        number, start, failed_at = 0, 0.0, None
         try:
-            if self.size:
-                device.set(cv2.CAP_PROP_FRAME_WIDTH, self.size[0])
-                device.set(cv2.CAP_PROP_FRAME_HEIGHT, self.size[1])
-            if self.rate:
-                device.set(cv2.CAP_PROP_FPS, self.rate)
-            number, start = 0, 0.0
-            while (read := device.read())[0]:
+            while failed_at is None or time.perf_counter() - failed_at < RETRY_TIME:
+                got, picture = device.read()
                 now = time.perf_counter()
-                number, start = number + 1, start or now
-                yield Frame(number, round(now - start, 6), read[1])
-            if number:
-                raise TrackerError(f"camera {self.source} stopped sending frames; was it unplugged?")
-            raise TrackerError(
-                f"camera {self.source} is missing, in use by another program, or not permitted"
-            )
+                if got:
+                    number, start, failed_at = number + 1, start or now, None
+                    yield Frame(number, round(now - start, 6), picture)
+                else:
+                    failed_at = failed_at or now
+                    time.sleep(RETRY_PAUSE)
         finally:
             device.release()
+        if number:
+            raise TrackerError(f"camera {self.source} stopped sending frames; was it unplugged?")
+        raise self._unavailable()
+
+    def _unavailable(self) -> TrackerError:
+        return TrackerError(f"camera {self.source} is missing, in use by another program, or not permitted")
+
+
+def _mode(device: cv2.VideoCapture) -> str:
+    """What the camera says that it gives, which need not be what was asked."""
+    mode = f"{device.get(cv2.CAP_PROP_FRAME_WIDTH):.0f}x{device.get(cv2.CAP_PROP_FRAME_HEIGHT):.0f}"
+    rate, code = (
+        device.get(cv2.CAP_PROP_FPS),
+        (int(device.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little"),
+    )
+    return (
+        mode + (f" at {rate:.4g} fps" if rate > 0 else "") + (f", {code.decode()}" if code.isalnum() else "")
+    )
 
 
 def _played(video: Video) -> Generator[Frame, None, None]:
@@ -54,45 +77,3 @@ def _played(video: Video) -> Generator[Frame, None, None]:
     for frame in video.frames(colour=True):
         time.sleep(max(0.0, start + frame.timestamp - time.perf_counter()))
         yield frame
-
-
-def newest(
-    frames: Generator[Frame, None, None], timeout: float = FRAME_TIMEOUT
-) -> Generator[Frame, None, None]:
-    """Read `frames` on a thread and give only the latest, so that a slow reader never falls behind."""
-    arrived, stop = threading.Condition(), threading.Event()
-    latest: list[Frame] = []
-    ending: list[Exception | None] = []
-
-    def capture() -> None:
-        failure = None
-        try:
-            for frame in frames:
-                with arrived:
-                    latest[:] = [frame]
-                    arrived.notify()
-                if stop.is_set():
-                    frames.close()
-        except Exception as error:  # raised again on the reader's thread
-            failure = error
-        with arrived:
-            ending.append(failure)
-            arrived.notify()
-
-    thread = threading.Thread(target=capture, daemon=True)
-    thread.start()
-    try:
-        patience = OPEN_TIMEOUT
-        while True:
-            with arrived:
-                if not arrived.wait_for(lambda: latest or ending, patience):
-                    raise TrackerError(f"the camera sent no frame for {patience:g} s")
-                if not latest:
-                    break
-                frame, patience = latest.pop(), timeout
-            yield frame
-        if ending[0] is not None:
-            raise ending[0]
-    finally:
-        stop.set()
-        thread.join(1.0)

@@ -4,11 +4,9 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import av
 import cv2
@@ -20,6 +18,7 @@ from tracker.cores import core_count
 from tracker.errors import DamagedVideoError, TrackerError
 from tracker.geometry.picture import Picture, grey
 from tracker.video.display import Display
+from tracker.video.frame import Frame
 from tracker.video.limits import check_size
 from tracker.video.pictures import PICTURE_SUFFIXES, pictures_in, read_picture
 
@@ -30,13 +29,6 @@ LEAST_STEP = 0.001  # seconds between frames that carry the same time
 SMALL_AREA = 500_000  # pixels; such a frame decodes about as fast as it is tracked
 _TEXT_FORMATS = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would play these text files as video
 Pixels = Callable[[], Picture | None]  # made only for the frames that are wanted
-
-
-@dataclass(frozen=True)
-class Frame:
-    number: int  # from 1
-    timestamp: float  # seconds from the first frame
-    pixels: Any  # a BGR array, or a grey `Picture`
 
 
 def open_container(path: Path) -> InputContainer:

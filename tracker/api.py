@@ -1,0 +1,32 @@
+"""The public names, which `tracker` gives as its own."""
+
+import cv2  # noqa: F401  # must load before PyAV, or OpenCV's windows hang under X11
+
+from tracker.analysis.pose import Camera
+from tracker.errors import DamagedVideoError, TrackerError
+from tracker.output.drawing import draw_faces
+from tracker.output.summary import Summary
+from tracker.output.table import to_arrays, to_dataframe
+from tracker.pipelines.photos import align_photos
+from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
+from tracker.results import AlignedPhoto, Face, FrameResult, Pose
+from tracker.tracking.tracker import FaceTracker
+
+__all__ = [
+    "DEMO_CLIP",
+    "AlignedPhoto",
+    "Camera",
+    "DamagedVideoError",
+    "Face",
+    "FaceTracker",
+    "FrameResult",
+    "Pose",
+    "Summary",
+    "TrackerError",
+    "align_photos",
+    "draw_faces",
+    "process_video",
+    "to_arrays",
+    "to_dataframe",
+    "track_video",
+]

@@ -1,0 +1,96 @@
+"""The name that a video's results take, by the rule that nothing of the user's is lost.
+
+A file is replaced only if the user named it, or if it is unchanged since we wrote it, is of the same
+recording, and covers no more than the new results.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from tracker.errors import TrackerError
+from tracker.output.files import FORMAT, BusyError, Claim, Record, installed_version, numbered
+from tracker.output.summary import Summary
+from tracker.pipelines.options import Options
+from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
+from tracker.video.source import Source
+
+
+@dataclass(frozen=True)
+class Job:
+    video: Path
+    csv: Path
+    named: bool = False  # the user chose this very name
+    reason: str = ""  # why it is not the first choice
+
+
+def record_of(csv: Path) -> Record:
+    return Record(csv.with_suffix(".json"))
+
+
+def choices(video: Path, folder: Path) -> Iterator[Path]:
+    """talk.csv, talk.mp4.csv, talk.mp4-2.csv, …"""
+    if not video.is_dir():
+        yield folder / f"{video.stem}.csv"
+    yield from numbered(folder / f"{video.name}.csv")
+
+
+def objection(job: Job, record: Record, source: Source, options: Options) -> str:
+    """Why the results cannot go under this name; empty if they can."""
+    if record.problem:
+        return record.problem
+    wanted = [path for output in asked_for(options) for path in output.existing(job.csv)]
+    if any(path.exists() and path.samefile(job.video) for path in (job.csv, record.path, *wanted)):
+        return f"an output would overwrite the input {job.video}"
+    if not job.named and record.files:
+        if not source.is_same(record.fields.get("source", {})):
+            return f"{job.csv} holds another recording's results"
+        if not _covers(options, record.fields.get("settings", {})):
+            return f"{job.csv} holds results that cover more"
+        if record.is_edited:
+            return f"{record.path} has been changed since it was written"
+    return next(filter(None, map(record.objection, wanted if job.named else [job.csv, *wanted])), "")
+
+
+def _covers(options: Options, earlier: dict[str, Any]) -> bool:
+    return (
+        options.start <= earlier.get("start", 0)
+        and (options.end or inf) >= (earlier.get("end") or inf)
+        and (options.max_faces or inf) >= (earlier.get("max_faces") or inf)
+        and all(getattr(options, name) or not earlier.get(name) for name in Options.ADDING)
+    )
+
+
+def finished(record: Record, source: Source, options: Options) -> Summary | None:
+    """The summary of an earlier run that gave all that this one would, if its files are still there."""
+    fields, csv = record.fields, record.path.with_suffix(".csv")
+    if "summary" not in fields or (fields["format"], fields.get("version")) != (FORMAT, installed_version()):
+        return None
+    if not source.is_same(fields["source"]) or source.was_rewritten(fields["source"]):
+        return None
+    extras, earlier, files = {output.option for output in VIDEO_OUTPUTS}, fields["settings"], record.files
+    if any(earlier.get(key) != value for key, value in options.as_record().items() if key not in extras):
+        return None
+    for output in asked_for(options):
+        if not earlier.get(output.option) and not any(output.made(csv, path) for path in files):
+            return None
+    return Summary.from_record(fields["summary"]) if len(files) == len(record.digests) else None
+
+
+def claimed(job: Job, source: Source, options: Options) -> tuple[Job, Claim]:
+    """Hold the job's name or, if it must be left alone, the next that is free."""
+    others = choices(job.video, job.csv.parent)
+    while True:
+        try:
+            claim = Claim(job.csv.with_suffix(".json"))
+        except BusyError as error:
+            reason = str(error)
+        else:
+            if not (reason := objection(job, claim, source, options)):
+                return job, claim
+            claim.close()
+        if job.named:
+            raise TrackerError(f"{reason}; choose another output name")
+        job = Job(job.video, next(others), reason=job.reason or reason)

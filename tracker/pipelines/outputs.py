@@ -1,0 +1,106 @@
+"""Every sink that a user can ask for. A new output is a `Sink`, and an entry in one of these two lists.
+
+A video's output that is not always on also needs a field of its name in `Options`.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracker.output.opentrack import OpentrackSender
+from tracker.output.overlay import Overlay
+from tracker.output.rows import PerPersonCsv
+from tracker.output.sink import Sink
+from tracker.output.summary import Summary
+from tracker.pipelines.options import Options
+from tracker.results import FrameResult
+from tracker.video.reader import Video
+
+FACE_ID = "ID"  # in a suffix, stands for any face id
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A video whose CSV is finished."""
+
+    video: Video
+    csv: Path
+    summary: Summary
+    options: Options
+    draft: Callable[[str], Path]  # from a suffix, where to write that file
+
+
+@dataclass(frozen=True)
+class VideoOutput:
+    option: str  # a field of `Options`, and so a flag of `facetrack track`
+    suffix: str
+    about: str
+    sink: Callable[[Tracked, str], Sink]  # given its suffix
+    needs_pictures: bool = False
+
+    def could_make(self, path: Path) -> bool:
+        return re.search(self._pattern + "$", path.name) is not None
+
+    @property
+    def _pattern(self) -> str:
+        return re.escape(self.suffix).replace(FACE_ID, r"\d+")
+
+    def made(self, csv: Path, path: Path) -> bool:
+        """Whether `path` is a name that this output takes beside `csv`."""
+        return re.fullmatch(re.escape(csv.stem) + self._pattern, path.name) is not None
+
+    def existing(self, csv: Path) -> list[Path]:
+        if FACE_ID not in self.suffix:
+            return [path for path in [csv.with_suffix(self.suffix)] if path.exists()]
+        return [
+            path for path in csv.parent.glob("*" + self.suffix.replace(FACE_ID, "*")) if self.made(csv, path)
+        ]
+
+
+@dataclass(frozen=True)
+class LiveOutput:
+    option: str  # a flag of `facetrack live` that takes HOST:PORT
+    about: str
+    sink: Callable[[str], Sink]
+
+
+def _per_person(done: Tracked, suffix: str) -> Sink:
+    paths = {number: done.draft(suffix.replace(FACE_ID, str(number))) for number in done.summary.face_ids}
+    return PerPersonCsv(paths, done.options.layout())
+
+
+def _overlay(done: Tracked, suffix: str) -> Sink:
+    return Overlay(done.draft(suffix), done.video)
+
+
+def _report(done: Tracked, suffix: str) -> Sink:
+    from tracker.output.report import write_report  # pandas and Matplotlib are slow to import
+
+    class Report(Sink):
+        def write(self, result: FrameResult) -> None:
+            pass
+
+        def finish(self) -> None:
+            write_report(done.draft(suffix), done.video, done.csv, done.summary)
+
+    return Report()
+
+
+class _Opentrack(OpentrackSender, Sink):
+    def write(self, result: FrameResult) -> None:
+        self.send(result.faces)
+
+
+OVERLAY = VideoOutput("overlay", ".overlay.mp4", "the video with the fit drawn on it", _overlay, True)
+REPORT = VideoOutput("report", ".report.html", "a page to check the tracking by", _report)
+VIDEO_OUTPUTS = [
+    VideoOutput("per_person", f".face{FACE_ID}.csv", "each person, with a row for every frame", _per_person),
+    OVERLAY,
+    REPORT,
+]
+LIVE_OUTPUTS = [LiveOutput("opentrack", "send head pose to opentrack", _Opentrack)]
+
+
+def asked_for(options: Options) -> list[VideoOutput]:
+    return [output for output in VIDEO_OUTPUTS if getattr(options, output.option)]
