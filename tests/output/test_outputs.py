@@ -35,7 +35,7 @@ def test_the_csv_has_openfaces_columns_and_blank_rows_for_no_face(tmp_path, shor
     assert (summary.tracked, summary.face_ids) == (0.75, (0,)) and summary.longest_gap == pytest.approx(0.08)
     record = json.loads((tmp_path / "a.json").read_text())
     assert record["format"] == 2 and len(record["settings"]["models"]) == 16 and record["version"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.json", "a.mp4"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.events.csv", "a.json", "a.mp4"]
 
 
 def test_the_same_input_gives_the_same_csv_and_each_person_a_full_file(tmp_path):

@@ -21,7 +21,8 @@ def study(tmp_path, clip, monkeypatch):
 
 
 def stamps(folder):
-    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in folder.rglob("*.csv")}
+    rows = (path for path in folder.rglob("*.csv") if not path.name.endswith(("events.csv", "study.csv")))
+    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in rows}
 
 
 def test_a_folder_is_mirrored_and_a_rerun_does_only_what_changed(study, tmp_path, capsys):

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = Options(overlay=True, report=arguments.report)
-    done = run_jobs(plan(find_videos([DEMO_CLIP]), arguments.output, options, resume=False), options)
-    status, (outcome,) = report(done), done.values()
+    run_jobs(planned := plan(find_videos([DEMO_CLIP]), arguments.output, options, resume=False), options)
+    status, (outcome,) = report(planned), planned.done.values()
     print(f"\nOpen {outcome.csv.with_suffix(OVERLAY.suffix)} to see the fit. It is animated from stills.")
     return status

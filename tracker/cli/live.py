@@ -10,7 +10,7 @@ from tracker.errors import TrackerError
 from tracker.output.rows import StdoutRows
 from tracker.output.sink import Sink
 from tracker.pipelines.live import run_live
-from tracker.pipelines.outputs import LIVE_OUTPUTS
+from tracker.pipelines.outputs import LIVE_OUTPUTS, Avatar
 from tracker.video.camera import CameraChoice
 
 
@@ -35,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-window", dest="window", action="store_false", help="run without a display; Ctrl-C stops")
     for output in LIVE_OUTPUTS:
         add(flag(output.option), metavar="HOST:PORT", help=output.about)
+    add("--mirror", action="store_true", help="make the avatar move as your reflection does")
+    add("--no-neutral", dest="neutral", action="store_false", help="take no neutral face at the start")
+    add("--vmc-shapes", default="both", metavar="SET", help="arkit, vrm or both (default: both)")
     add_tracking(parser)
     parser.set_defaults(second_pass=False, interrupted=None)
 
@@ -47,7 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
     def sinks() -> Iterator[Sink]:
         for sender in LIVE_OUTPUTS:
             if (address := getattr(arguments, sender.option)) is not None:
-                yield sender.sink(address)
+                if sender.needs_analysis and not options.analyse:
+                    raise TrackerError(f"{flag(sender.option)} cannot work with --landmarks-only")
+                yield sender.sink(address, Avatar(arguments.mirror, arguments.neutral, arguments.vmc_shapes))
         if output == STDOUT:
             yield StdoutRows(options.layout())
 

@@ -17,8 +17,9 @@ from tracker.pipelines.batch import run_locally
 from tracker.pipelines.cluster import run_on_cluster
 from tracker.pipelines.names import Job
 from tracker.pipelines.options import Options
-from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
+from tracker.pipelines.outputs import OPTIONAL_OUTPUTS
 from tracker.pipelines.plan import Plan, find_videos, plan
+from tracker.pipelines.study import is_study, update_study
 from tracker.pipelines.video import Outcome, run_video, tracked
 from tracker.results import FrameResult
 from tracker.video.reader import DEFAULT_RATE, Video
@@ -40,8 +41,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="NAME.csv, a folder, or - for stdout (default: this folder)",
     )
-    for output in VIDEO_OUTPUTS:
+    for output in OPTIONAL_OUTPUTS:
         add(flag(output.option), action="store_true", help=f"also write NAME{output.suffix}: {output.about}")
+    add("--openface", action="store_true", help="write the CSV exactly as OpenFace 2 does, and nothing else")
     add("--start", type=float, default=0.0, metavar="SECONDS")
     add("--end", type=float, metavar="SECONDS")
     add("--fps", type=float, default=DEFAULT_RATE, help="the rate of a folder of pictures (default: 30)")
@@ -67,13 +69,24 @@ def run(arguments: argparse.Namespace) -> int:
         planned = Plan([Job(next(iter(videos)), output.absolute(), named=True)])
     else:
         planned = plan(videos, output, options)
-    return report(run_jobs(planned, options, arguments.jobs, arguments.scheduler))
+    many = len(videos) > 1 or any(path.is_dir() and path.absolute() not in videos for path in arguments.videos)
+    study, written = options.events and not to_file and (many or is_study(output)), list[Path]()
+    try:
+        run_jobs(planned, options, arguments.jobs, arguments.scheduler)
+    finally:
+        if study and (is_study(output) or any(each.summary.frames for each in planned.done.values())):
+            written, notes = update_study(output, {job: planned.done.get(job) for job in planned.jobs})
+            for note in notes:
+                say(note)
+    status = report(planned)
+    if written:
+        say(f"the study as a whole: {', '.join(map(_short, written))}")
+    return status
 
 
-def run_jobs(
-    planned: Plan, options: Options, workers: int | None = None, scheduler: str | None = None
-) -> dict[Job, Outcome]:
-    jobs, done = planned.jobs, dict(planned.settled)
+def run_jobs(planned: Plan, options: Options, workers: int | None = None, scheduler: str | None = None) -> None:
+    """Fills in `planned.done` as videos finish."""
+    jobs, done = planned.jobs, planned.done
     if skipped := sum(bool(outcome.summary.frames) for outcome in done.values()):
         say(f"skipping {skipped} finished video(s)")
     waiting = [job for job in jobs if job not in done]
@@ -88,11 +101,11 @@ def run_jobs(
         with closing(outcomes):  # stops the workers now, if we are interrupted
             bar = tqdm(outcomes, total=len(jobs), initial=len(done), unit="video", leave=False, disable=None)
             done.update(iter(bar))
-    return {job: done[job] for job in jobs}
 
 
-def report(done: dict[Job, Outcome]) -> int:
+def report(planned: Plan) -> int:
     """Print how each video went, and return the exit status."""
+    done = {job: planned.done[job] for job in planned.jobs}
     _print_table(done)
     for outcome in done.values():
         for note in outcome.notes:
@@ -104,7 +117,7 @@ def report(done: dict[Job, Outcome]) -> int:
 
 
 def _stream(path: Path, options: Options) -> int:
-    if outputs := asked_for(options):
+    if outputs := [output for output in OPTIONAL_OUTPUTS if getattr(options, output.option)]:
         raise TrackerError(f"{flag(outputs[0].option)} needs an output file, not -o -")
     pour(tracked(Video(path, options.fps), options.tracker(), options), [StdoutRows(options.layout())])
     return 0
@@ -118,16 +131,17 @@ def _progress(results: Iterable[FrameResult], stage: str, video: Video) -> Itera
             yield result
 
 
-def _print_table(done: dict[Job, Outcome]) -> None:
-    def short(path: Path) -> str:
-        return printable(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
+def _short(path: Path) -> str:
+    return printable(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
 
+
+def _print_table(done: dict[Job, Outcome]) -> None:
     rows = [["video", *Summary().cells(), "results", "error"]]
     for job, outcome in done.items():
         summary = outcome.summary
-        cells = [*summary.cells().values(), short(outcome.csv)]
+        cells = [*summary.cells().values(), _short(outcome.csv)]
         error = printable(summary.error.removeprefix(f"{job.video}: "))
-        rows.append([short(job.video), *(cells if summary.frames else "-" * len(cells)), error])
+        rows.append([_short(job.video), *(cells if summary.frames else "-" * len(cells)), error])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -16,6 +16,7 @@ class Overlay(Sink):
         self._writer = VideoWriter(path, video)
 
     def write(self, result: FrameResult) -> None:
+        assert result.picture is not None
         self._writer.write(draw_faces(result.picture, result.faces), result.timestamp)
 
     def finish(self) -> None:

@@ -14,6 +14,9 @@ class Sink(ABC):
     def write(self, result: FrameResult) -> None:
         """Called for every frame, with or without a face."""
 
+    def take_neutral(self) -> None:  # noqa: B027
+        """Called when a live user says that their present pose and face are the ones at rest."""
+
     def finish(self) -> None:  # noqa: B027
         """Called after the last frame, unless something failed."""
 
@@ -21,8 +24,8 @@ class Sink(ABC):
         """Called last, whatever happened."""
 
 
-def pour(results: Iterable[FrameResult], sinks: Iterable[Sink]) -> None:
-    """Give every result to every sink, then finish and close them."""
+def pour(results: Iterable[FrameResult], sinks: Iterable[Sink]) -> list[Sink]:
+    """Give every result to every sink, then finish and close them. Returns the sinks."""
     with ExitStack() as stack:
         opened = []
         for sink in sinks:
@@ -33,3 +36,4 @@ def pour(results: Iterable[FrameResult], sinks: Iterable[Sink]) -> None:
                 sink.write(result)
         for sink in opened:
             sink.finish()
+    return opened

@@ -12,7 +12,7 @@ from tracker.output.drawing import draw_faces, write
 from tracker.results import Face
 
 TITLE = "facetrack"
-HELP = "m mirror   t mesh   r record   x reset   q quit"
+HELP = "m mirror   t mesh   r record   n neutral   x reset   q quit"
 _ESCAPE = 27
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from datetime import datetime
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +67,13 @@ def run_live(
     announce: Callable[[str], None],
 ) -> None:
     """Until the source ends or q is pressed. Every result goes to each sink before it is drawn."""
-    recorder = Recorder(options, announce)
+    recorder, senders = Recorder(options, announce), list[Sink]()
+
+    def opened() -> Iterator[Sink]:
+        for sink in sinks:
+            senders.append(sink)
+            yield sink
+        yield recorder
 
     def results() -> Iterator[FrameResult]:
         if recording:
@@ -91,5 +96,8 @@ def run_live(
                     recorder.close()
                 elif key == "r":
                     recorder.start()
+                elif key == "n":
+                    for sender in senders:
+                        sender.take_neutral()
 
-    pour(results(), chain(sinks, [recorder]))
+    pour(results(), opened())

@@ -6,12 +6,13 @@ recording, and covers no more than the new results.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
 from pathlib import Path
 from typing import Any
 
 from tracker.errors import TrackerError
-from tracker.output.files import FORMAT, BusyError, Claim, Record, installed_version, numbered
+from tracker.output.files import FORMAT, BusyError, Claim, Record, digest, installed_version, numbered
 from tracker.output.summary import Summary
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
@@ -45,6 +46,8 @@ def objection(job: Job, record: Record, source: Source, options: Options) -> str
     if any(path.exists() and path.samefile(job.video) for path in (job.csv, record.path, *wanted)):
         return f"an output would overwrite the input {job.video}"
     if not job.named and record.files:
+        if options.openface:
+            return f"{job.csv} holds results in facetrack's own layout"
         if not source.is_same(record.fields.get("source", {})):
             return f"{job.csv} holds another recording's results"
         if not _covers(options, record.fields.get("settings", {})):
@@ -77,6 +80,13 @@ def finished(record: Record, source: Source, options: Options) -> Summary | None
         if not earlier.get(output.option) and not any(output.made(csv, path) for path in files):
             return None
     return Summary.from_record(fields["summary"]) if len(files) == len(record.digests) else None
+
+
+def twin_of(job: Job, new: Path) -> Path | None:
+    """An earlier name that holds these very rows. Results with no record can be known only so."""
+    earlier = takewhile(lambda csv: csv != job.csv, () if job.named else choices(job.video, job.csv.parent))
+    alike = (csv for csv in earlier if csv.is_file() and csv.stat().st_size == new.stat().st_size)
+    return next((csv for csv in alike if digest(csv) == digest(new)), None)
 
 
 def claimed(job: Job, source: Source, options: Options) -> tuple[Job, Claim]:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from tracker.alignment.models import load_models
 from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
+from tracker.output import openface
 from tracker.output.rows import Layout
 from tracker.output.table import csv_header, csv_rows
 from tracker.tracking.base import BaseTracker
@@ -29,6 +30,7 @@ class Options:
     second_pass: bool = True
     analyse: bool = True  # False leaves out gaze and expression
     blendshapes: bool = False  # as columns of the CSV
+    openface: bool = False  # the CSV in OpenFace's own layout, and no other file
     overlay: bool = False
     report: bool = False
     per_person: bool = False
@@ -51,12 +53,22 @@ class Options:
             raise TrackerError("fps must be between 0.001 and 10000")
         if self.blendshapes and not self.analyse:
             raise TrackerError("--blendshapes needs the analysis that --landmarks-only leaves out")
+        if self.openface and not self.analyse:
+            raise TrackerError("--openface needs the analysis that --landmarks-only leaves out")
+        if self.openface and (self.blendshapes or self.overlay or self.report or self.per_person):
+            raise TrackerError("--openface writes OpenFace's columns and nothing else; run again for the rest")
+
+    @property
+    def events(self) -> bool:
+        return self.analyse and not self.openface
 
     def tracker(self) -> BaseTracker:
         kind = FaceTracker if self.locator else PublishedTracker
         return kind(self.max_faces, camera=self.camera, models=self.models, analyse=self.analyse)
 
     def layout(self) -> Layout:
+        if self.openface:
+            return Layout(openface.HEADER, openface.rows)
         return Layout(csv_header(self.blendshapes), partial(csv_rows, blendshapes=self.blendshapes))
 
     def as_record(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
-"""Every sink that a user can ask for. A new output is a `Sink`, and an entry in one of these two lists.
+"""Every sink that a user can ask for. A new output is a `Sink`, and an entry in one of the lists below.
 
-A video's output that is not always on also needs a field of its name in `Options`.
+A video's output also needs a field of its name in `Options`.
 """
 
 import re
@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracker.output.opentrack import OpentrackSender
 from tracker.output.overlay import Overlay
 from tracker.output.rows import PerPersonCsv
 from tracker.output.sink import Sink
+from tracker.output.study import EventsCsv
 from tracker.output.summary import Summary
 from tracker.pipelines.options import Options
 from tracker.results import FrameResult
@@ -59,10 +59,18 @@ class VideoOutput:
 
 
 @dataclass(frozen=True)
+class Avatar:
+    mirror: bool
+    neutral: bool  # take the first second of face as the one at rest
+    vmc_shapes: str
+
+
+@dataclass(frozen=True)
 class LiveOutput:
     option: str  # a flag of `facetrack live` that takes HOST:PORT
     about: str
-    sink: Callable[[str], Sink]
+    sink: Callable[[str, Avatar], Sink]
+    needs_analysis: bool = False
 
 
 def _per_person(done: Tracked, suffix: str) -> Sink:
@@ -87,19 +95,41 @@ def _report(done: Tracked, suffix: str) -> Sink:
     return Report()
 
 
-class _Opentrack(OpentrackSender, Sink):
-    def write(self, result: FrameResult) -> None:
-        self.send(result.faces)
+def _events(done: Tracked, suffix: str) -> Sink:
+    return EventsCsv(done.draft(suffix))
+
+
+def _opentrack(address: str, _: Avatar) -> Sink:
+    from tracker.output.opentrack import OpentrackSender  # SciPy's rotations are slow to import
+
+    return OpentrackSender(address)
+
+
+def _vmc(address: str, avatar: Avatar) -> Sink:
+    from tracker.output.vmc import VmcSender
+
+    return VmcSender(address, avatar.mirror, avatar.neutral, avatar.vmc_shapes)
+
+
+def _livelink(address: str, avatar: Avatar) -> Sink:
+    from tracker.output.livelink import LiveLinkSender
+
+    return LiveLinkSender(address, avatar.mirror, avatar.neutral)
 
 
 OVERLAY = VideoOutput("overlay", ".overlay.mp4", "the video with the fit drawn on it", _overlay, True)
 REPORT = VideoOutput("report", ".report.html", "a page to check the tracking by", _report)
-VIDEO_OUTPUTS = [
+OPTIONAL_OUTPUTS = [
     VideoOutput("per_person", f".face{FACE_ID}.csv", "each person, with a row for every frame", _per_person),
     OVERLAY,
     REPORT,
 ]
-LIVE_OUTPUTS = [LiveOutput("opentrack", "send head pose to opentrack", _Opentrack)]
+VIDEO_OUTPUTS = [VideoOutput("events", ".events.csv", "blinks, smiles, nods", _events), *OPTIONAL_OUTPUTS]
+LIVE_OUTPUTS = [
+    LiveOutput("vmc", "drive an avatar by the VMC protocol (VSeeFace, VNyan, Warudo)", _vmc, True),
+    LiveOutput("livelink", "drive an avatar as Live Link Face does (Unreal, Blender)", _livelink, True),
+    LiveOutput("opentrack", "send head pose to opentrack", _opentrack),
+]
 
 
 def asked_for(options: Options) -> list[VideoOutput]:

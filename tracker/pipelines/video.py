@@ -1,6 +1,6 @@
 """One video, from file to results."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -8,19 +8,20 @@ from typing import Any
 
 import av
 
-from tracker.alignment.models import bundled
+from tracker.pack.manifest import bundled
 from tracker.errors import DamagedVideoError, TrackerError, describe
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import Claim
+from tracker.output.people import People
 from tracker.output.rows import Csv, PartialCsv
-from tracker.output.sink import pour
+from tracker.output.sink import Sink, pour
 from tracker.output.summary import Summary, Tally
-from tracker.pipelines.names import Job, claimed
+from tracker.pipelines.names import Job, claimed, twin_of
 from tracker.pipelines.options import Options
-from tracker.pipelines.outputs import Tracked, asked_for
+from tracker.pipelines.outputs import OPTIONAL_OUTPUTS, Tracked, asked_for
 from tracker.results import FrameResult
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.second_pass import Recording
+from tracker.tracking.recording import Recording
 from tracker.video.read_ahead import read_ahead
 from tracker.video.reader import Video
 from tracker.video.source import Source
@@ -37,13 +38,16 @@ class Outcome:
     notes: list[str] = field(default_factory=list)  # what the user should know, short of an error
 
 
-def track_video(video: str | Path, **options: Any) -> Iterator[FrameResult]:
-    """Each frame's faces, lazily, in one pass. `options` are the fields of `Options` that need no file."""
+def track_video(video: str | Path, *, pictures: bool = False, **options: Any) -> Iterator[FrameResult]:
+    """Each frame's faces, lazily, in one pass. `options` are the fields of `Options` that need no file.
+
+    With `pictures`, each result has its frame as BGR, in the landmarks' coordinates.
+    """
     chosen = Options.of({"second_pass": False} | options)
-    if chosen.second_pass or asked_for(chosen):
-        wrong = "second_pass" if chosen.second_pass else asked_for(chosen)[0].option
-        raise TrackerError(f"track_video makes one pass and no files; for {wrong}, use process_video")
-    return tracked(Video(video, chosen.fps), chosen.tracker(), chosen)
+    for name in ("second_pass", "openface", *(output.option for output in OPTIONAL_OUTPUTS)):
+        if getattr(chosen, name):
+            raise TrackerError(f"track_video makes one pass and no files; for {name}, use process_video")
+    return tracked(Video(video, chosen.fps), chosen.tracker(), chosen, pictures)
 
 
 def process_video(video: str | Path, output: str | Path, **options: Any) -> Summary:
@@ -58,9 +62,13 @@ def process_video(video: str | Path, output: str | Path, **options: Any) -> Summ
     return summary
 
 
-def tracked(video: Video, tracker: BaseTracker, options: Options) -> Iterator[FrameResult]:
-    for frame in read_ahead(video.frames(options.start, options.end)):
-        yield FrameResult(frame.number, frame.timestamp, tracker.update(frame.pixels, frame.timestamp))
+def tracked(
+    video: Video, tracker: BaseTracker, options: Options, pictures: bool = False
+) -> Generator[FrameResult, None, None]:
+    with closing(read_ahead(video.frames(options.start, options.end, both=pictures))) as frames:
+        for frame in frames:
+            faces = tracker.update(frame.pixels, frame.timestamp)
+            yield FrameResult(frame.number, frame.timestamp, faces, frame.colour)
 
 
 def run_video(job: Job, options: Options, progress: Progress = lambda results, *_: results) -> Outcome:
@@ -80,28 +88,39 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
                 if revising:
                     recording.revise()
                 pour(recording.results(), [tally, Csv(claim.draft(csv), layout)])
+                if options.openface and (twin := twin_of(job, claim.draft(csv))):
+                    rows.path.unlink()
+                    return Outcome(twin, tally.summary(damage))
                 notes += _replace_results(job, claim, options)
                 rows.path.unlink()
-                claim.save(**about)  # with no summary, it tells a rerun that the job is unfinished
+                _record(claim, options, **about)  # with no summary, it tells a rerun that the job is unfinished
                 summary = tally.summary(damage)
                 done = Tracked(video, csv, summary, options, lambda end: claim.draft(csv.with_suffix(end)))
-                _write_outputs(done, recording.results(), progress)
+                totals = _write_outputs(done, recording.results(), progress)
             for path in claim.drafted:
                 claim.publish(path)
-            claim.save(**about, summary=asdict(summary))
+            _record(claim, options, **about, summary=asdict(summary), totals=totals)
         except (OSError, av.FFmpegError) as error:
             kept = f"; the rows so far are in {rows.path}" if rows.path.exists() and rows.has_rows else ""
             raise TrackerError(f"cannot write the results for {job.video}: {describe(error)}{kept}") from None
     return Outcome(csv, summary, notes)
 
 
-def _write_outputs(done: Tracked, results: Iterable[FrameResult], progress: Progress) -> None:
-    if outputs := asked_for(done.options):
-        if any(output.needs_pictures for output in outputs):
-            results = _with_pictures(results, done.video, done.options)
-        pour(
-            progress(results, "writing", done.video), (output.sink(done, output.suffix) for output in outputs)
-        )
+def _record(claim: Claim, options: Options, **fields: object) -> None:
+    if options.openface:  # its readers take every file in the folder for a CSV
+        claim.path.unlink(missing_ok=True)
+    else:
+        claim.save(**fields)
+
+
+def _write_outputs(done: Tracked, results: Iterable[FrameResult], progress: Progress) -> dict[str, Any] | None:
+    """Returns what a study's table needs of this video."""
+    outputs, sinks = asked_for(done.options), list[Sink]()
+    if any(output.needs_pictures for output in outputs):
+        results = progress(_with_pictures(results, done.video, done.options), "drawing", done.video)
+    if outputs:
+        sinks = pour(results, (output.sink(done, output.suffix) for output in outputs))
+    return next((sink.totals() for sink in sinks if isinstance(sink, People)), None)
 
 
 def _with_pictures(results: Iterable[FrameResult], video: Video, options: Options) -> Iterator[FrameResult]:

@@ -66,7 +66,7 @@ class Video:
             self.duration = (container.duration or 0) / av.time_base  # 0 when unknown
 
     def frames(
-        self, start: float = 0, end: float | None = None, colour: bool = False, only: set[int] | None = None
+        self, start: float = 0, end: float | None = None, colour: bool = False, only: set[int] | None = None, both: bool = False,
     ) -> Generator[Frame, None, None]:
         """Frames with start ≤ time < end, grey or BGR, and of those `only` some numbers if given.
 
