@@ -178,7 +178,7 @@ def test_a_stretch_keeps_the_files_numbers_and_times(clip):
 def test_damage_keeps_every_frame_that_decodes_and_is_reported(
     name, harm, cores, tmp_path, short_frames, monkeypatch
 ):
-    monkeypatch.setattr("tracker.video.reader.core_count", lambda: cores)
+    monkeypatch.setattr("tracker.video.decoder.core_count", lambda: cores)
     # Matroska can resume only at a cluster, so there must be one after the hole.
     layout = {"a.mp4": {"movflags": "faststart"}, "a.mkv": {"cluster_time_limit": "200"}}.get(name, {})
     path = encode(tmp_path / name, short_frames * 5, container_options=layout)

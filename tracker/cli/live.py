@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add(flag(output.option), metavar="HOST:PORT", help=output.about)
     add("--mirror", action="store_true", help="make the avatar move as your reflection does")
     add("--no-neutral", dest="neutral", action="store_false", help="take no neutral face at the start")
-    add("--vmc-shapes", default="both", metavar="SET", help="arkit, vrm or both (default: both)")
+    add("--vmc-shapes", choices=("both", "arkit", "vrm"), default="both", help="(default: both)")
     add_tracking(parser)
     parser.set_defaults(second_pass=False, interrupted=None)
 

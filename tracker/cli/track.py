@@ -69,7 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
         planned = Plan([Job(next(iter(videos)), output.absolute(), named=True)])
     else:
         planned = plan(videos, output, options)
-    many = len(videos) > 1 or any(path.is_dir() and path.absolute() not in videos for path in arguments.videos)
+    many = len(videos) > 1 or any(
+        path.is_dir() and path.absolute() not in videos for path in arguments.videos
+    )
     study, written = options.events and not to_file and (many or is_study(output)), list[Path]()
     try:
         run_jobs(planned, options, arguments.jobs, arguments.scheduler)
@@ -84,7 +86,9 @@ def run(arguments: argparse.Namespace) -> int:
     return status
 
 
-def run_jobs(planned: Plan, options: Options, workers: int | None = None, scheduler: str | None = None) -> None:
+def run_jobs(
+    planned: Plan, options: Options, workers: int | None = None, scheduler: str | None = None
+) -> None:
     """Fills in `planned.done` as videos finish."""
     jobs, done = planned.jobs, planned.done
     if skipped := sum(bool(outcome.summary.frames) for outcome in done.values()):

@@ -56,11 +56,13 @@ class Options:
         if self.openface and not self.analyse:
             raise TrackerError("--openface needs the analysis that --landmarks-only leaves out")
         if self.openface and (self.blendshapes or self.overlay or self.report or self.per_person):
-            raise TrackerError("--openface writes OpenFace's columns and nothing else; run again for the rest")
+            raise TrackerError(
+                "--openface writes OpenFace's columns and nothing else; run again for the rest"
+            )
 
     @property
     def events(self) -> bool:
-        return self.analyse and not self.openface
+        return not self.openface
 
     def tracker(self) -> BaseTracker:
         kind = FaceTracker if self.locator else PublishedTracker

@@ -11,7 +11,7 @@ from tracker.output.summary import Summary
 from tracker.pipelines.names import Job, choices, finished, objection, record_of
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
-from tracker.pipelines.study import TABLE
+from tracker.pipelines.study import TABLE, is_study
 from tracker.pipelines.video import Outcome
 from tracker.video.pictures import pictures_in
 from tracker.video.source import Source
@@ -57,14 +57,20 @@ def find_videos(inputs: list[Path]) -> dict[Path, Path]:
 def plan(videos: dict[Path, Path], folder: Path, options: Options, resume: bool = True) -> Plan:
     if folder.exists() and not folder.is_dir():
         raise TrackerError(f"{folder}: the output must be a folder, or a name that ends in .csv")
-    result, taken = Plan(), {str(folder.absolute() / TABLE).casefold()} if len(videos) > 1 else set[str]()
+    result, taken = (
+        Plan(),
+        {str(folder.absolute() / TABLE).casefold()} if len(videos) > 1 or is_study(folder) else set[str](),
+    )
     for video, place in videos.items():
         jobs = (Job(video, csv) for csv in choices(video, folder.absolute() / place))
         free = (job for job in jobs if taken.isdisjoint(_names(job.csv, options)))
         try:
             job, summary = _choose(free, Source.of(video), options, resume)
         except OSError as error:
-            job, summary = Job(video, folder.absolute() / place / f"{video.name}.csv"), Summary(error=describe(error))
+            job, summary = (
+                Job(video, folder.absolute() / place / f"{video.name}.csv"),
+                Summary(error=describe(error)),
+            )
         taken.update(_names(job.csv, options))
         result.jobs.append(job)
         if summary:

@@ -68,7 +68,9 @@ def _current(members: list[_Member]) -> list[StudyVideo]:
         if not any(_supersedes(other, member) for other in others):
             others.append(member)
     tracked = {member.video.name for member in finished}
-    missing = {each.video.name: each.video for each in members if each.present and each.video.name not in tracked}
+    missing = {
+        each.video.name: each.video for each in members if each.present and each.video.name not in tracked
+    }
     return [member.video for group in standing.values() for member in group] + list(missing.values())
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import av
 
-from tracker.pack.manifest import bundled
 from tracker.errors import DamagedVideoError, TrackerError, describe
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import Claim
@@ -16,6 +15,7 @@ from tracker.output.people import People
 from tracker.output.rows import Csv, PartialCsv
 from tracker.output.sink import Sink, pour
 from tracker.output.summary import Summary, Tally
+from tracker.pack.manifest import bundled
 from tracker.pipelines.names import Job, claimed, twin_of
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import OPTIONAL_OUTPUTS, Tracked, asked_for
@@ -93,7 +93,9 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
                     return Outcome(twin, tally.summary(damage))
                 notes += _replace_results(job, claim, options)
                 rows.path.unlink()
-                _record(claim, options, **about)  # with no summary, it tells a rerun that the job is unfinished
+                _record(
+                    claim, options, **about
+                )  # with no summary, it tells a rerun that the job is unfinished
                 summary = tally.summary(damage)
                 done = Tracked(video, csv, summary, options, lambda end: claim.draft(csv.with_suffix(end)))
                 totals = _write_outputs(done, recording.results(), progress)
@@ -113,7 +115,9 @@ def _record(claim: Claim, options: Options, **fields: object) -> None:
         claim.save(**fields)
 
 
-def _write_outputs(done: Tracked, results: Iterable[FrameResult], progress: Progress) -> dict[str, Any] | None:
+def _write_outputs(
+    done: Tracked, results: Iterable[FrameResult], progress: Progress
+) -> dict[str, Any] | None:
     """Returns what a study's table needs of this video."""
     outputs, sinks = asked_for(done.options), list[Sink]()
     if any(output.needs_pictures for output in outputs):

@@ -12,13 +12,13 @@ from tracker.analysis.analyser import Analyser
 from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import PlainInterrupts
+from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
 from tracker.results import Face
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.people import People, Person
 from tracker.tracking.track import Track
 from tracker.tuning import FRAME_TIME, Tuning
-from tracker.video.limits import check_frame
 
 
 class Observation(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
 from tracker.geometry.kernel import PlainInterrupts
+from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import SIZE, placement_around
 from tracker.results import Face
@@ -21,7 +22,6 @@ from tracker.tracking.identity import Check, doubted
 from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.search import Search
 from tracker.tracking.track import Keyframe, Step, Track, follow, is_doubtful, rescue, wants_keyframe
-from tracker.video.limits import check_frame
 
 NEW_TIME = 2.0  # seconds in which a track's identity is checked whether or not a keyframe is due
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from tracker.geometry.limits import check_size
 from tracker.geometry.picture import Luma, Picture
-from tracker.video.limits import check_size
 
 # Pixel formats whose first plane is the luma, with the bit depth where it is not 8.
 _LUMA_FIRST = re.compile(r"(?:yuv[ja]?4\d\dp|nv12|nv21|gray)(?:(\d+)le)?")
@@ -21,13 +21,14 @@ _TO_CENTRES = np.array([0, 0, 0.5])
 
 @dataclass(frozen=True)
 class Display:
-    """Fixed by a stream's first frame; later frames of another size are scaled to it."""
+    """Fixed by a stream's first frame; later frames of another size are fitted into it."""
 
     size: tuple[int, int]  # width and height with square pixels, before any turn
     transpose: bool = False
     flip_x: bool = False
     flip_y: bool = False
     first_field: int = 0
+    pixel_aspect: float = 1.0
 
     @classmethod
     def of(cls, frame: av.VideoFrame, stream: av.VideoStream, name: object) -> "Display":
@@ -36,9 +37,8 @@ class Display:
         matrix = frame.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         turned, field = abs(b) > abs(a), stream.codec_context.field_order in _BOTTOM_FIELD_FIRST
-        return cls(
-            (width, frame.height), turned, (c if turned else a) < 0, (b if turned else d) < 0, int(field)
-        )
+        flips = (c if turned else a) < 0, (b if turned else d) < 0
+        return cls((width, frame.height), turned, *flips, int(field), width / frame.width)
 
     @property
     def to_stored(self) -> np.ndarray:
@@ -50,11 +50,17 @@ class Display:
         matrix[:, 2] += matrix[:, :2].sum(1) / 2
         return matrix
 
-    def grey(self, frame: av.VideoFrame) -> Picture:
-        """The luma plane in place: converting a whole frame would cost more than tracking it."""
-        layout = _layout(self, frame.format.name, frame.color_range, frame.width, frame.height)
+    def picture(self, frame: av.VideoFrame, stretch: float, colour: bool) -> Picture:
+        """`stretch` is the shape of this frame's pixels over that of the first frame's.
+
+        Grey is the luma plane in place: converting a whole frame would cost more than tracking it.
+        """
+        aspect = self.pixel_aspect * stretch
+        if colour:
+            return self._bgr(frame, aspect)
+        layout = _layout(self, frame.format.name, frame.color_range, frame.width, frame.height, aspect)
         if layout is None:
-            return cv2.cvtColor(self.bgr(frame), cv2.COLOR_BGR2GRAY)
+            return cv2.cvtColor(self._bgr(frame, aspect), cv2.COLOR_BGR2GRAY)
         kind, *meaning = layout
         rows = np.frombuffer(memoryview(frame.planes[0]), kind).reshape(frame.height, -1)
         return Luma(self._one_field(rows[:, : frame.width], frame), *meaning)
@@ -70,10 +76,8 @@ class Display:
         )
         return picture
 
-    def bgr(self, frame: av.VideoFrame) -> np.ndarray:
-        picture = self._one_field(frame.to_ndarray(format="bgr24"), frame)
-        if picture.shape[1::-1] != self.size:
-            picture = cv2.resize(picture, self.size)
+    def _bgr(self, frame: av.VideoFrame, aspect: float) -> np.ndarray:
+        picture = fitted(self._one_field(frame.to_ndarray(format="bgr24"), frame), self.size, aspect)
         if self.transpose:
             picture = cv2.transpose(picture)
         if self.flip_x or self.flip_y:
@@ -81,9 +85,27 @@ class Display:
         return picture
 
 
+def _box(width: int, height: int, size: tuple[int, int], aspect: float) -> tuple[int, int, int, int]:
+    """Left, top, width and height of a picture that is centred in `size`, as large as fits unstretched."""
+    scale = min(size[0] / (width * aspect), size[1] / height)
+    across, down = max(round(width * aspect * scale), 1), max(round(height * scale), 1)
+    return (size[0] - across) // 2, (size[1] - down) // 2, across, down
+
+
+def fitted(picture: np.ndarray, size: tuple[int, int], aspect: float = 1.0) -> np.ndarray:
+    """The picture in a frame of `size`, with black bars if it has another shape."""
+    left, top, across, down = _box(picture.shape[1], picture.shape[0], size, aspect)
+    if picture.shape[:2] != (down, across):
+        picture = cv2.resize(picture, (across, down))
+    if (across, down) == size:
+        return picture
+    bars = top, size[1] - down - top, left, size[0] - across - left
+    return cv2.copyMakeBorder(picture, *bars, cv2.BORDER_CONSTANT, value=(0, 0, 0))
+
+
 @lru_cache(maxsize=8)
 def _layout(
-    display: Display, name: str, colour_range: int, width: int, height: int
+    display: Display, name: str, colour_range: int, width: int, height: int, aspect: float
 ) -> tuple[Any, ...] | None:
     """The type of a luma plane's values, then the rest of its `Luma`. None if there is no such plane."""
     known = _LUMA_FIRST.fullmatch(name)
@@ -91,6 +113,10 @@ def _layout(
         return None
     bits, full = int(known[1] or 8), colour_range == ColorRange.JPEG or name.startswith(("yuvj", "gray"))
     gain, black = (255 / (2**bits - 1), 0) if full else (255 / 219 / 2 ** (bits - 8), 16 * 255 / 219)
-    to_plane = display.to_stored * [[width / display.size[0]], [height / display.size[1]]] - _TO_CENTRES
+    left, top, across, down = _box(width, height, display.size, aspect)
+    to_plane = (display.to_stored - [[0, 0, left], [0, 0, top]]) * [
+        [width / across],
+        [height / down],
+    ] - _TO_CENTRES
     shape = display.size if display.transpose else display.size[::-1]
     return "u1" if bits == 8 else "<u2", gain, black, shape, to_plane

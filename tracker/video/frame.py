@@ -1,7 +1,10 @@
 """What every source gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from tracker.geometry.picture import Picture
 
 
 @dataclass(frozen=True)
@@ -10,3 +13,11 @@ class Frame:
     timestamp: float  # seconds from the first frame
     pixels: Any  # a BGR array, or a grey `Picture`
     colour: Any = None  # BGR as well, where both were asked for
+
+
+class Shot(NamedTuple):
+    """A frame whose pixels are made only if they are wanted."""
+
+    number: int
+    timestamp: float
+    picture: Callable[[bool], Picture | None]  # BGR if asked for colour; None if it is lost

@@ -38,8 +38,9 @@ def pictures_in(folder: Path, pattern: str = "*") -> list[Path]:
 
 def labelled_pictures(folder: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each picture under a folder that has a .pts beside it, with its shape."""
-    paths = [path for path in pictures_in(folder, "**/*") if path.with_suffix(".pts").exists()]
+    labels = {path.with_suffix(""): path for path in folder.glob("**/*.[pP][tT][sS]")}
+    paths = [path for path in pictures_in(folder, "**/*") if path.with_suffix("") in labels]
     if not paths:
         raise TrackerError(f"{folder}: no picture with a .pts file of the same name")
     for path in paths:
-        yield read_picture(path), read_pts(path.with_suffix(".pts"))
+        yield read_picture(path), read_pts(labels[path.with_suffix("")])

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from av.container import OutputContainer
 
-from tracker.video.reader import Video, open_container
+from tracker.video.packets import open_container
+from tracker.video.reader import Video
 
 TICK = Fraction(1, 90_000)  # seconds
 SAMPLE_RATE = 48_000
@@ -66,7 +67,7 @@ class _Sound:
     def __init__(self, output: OutputContainer, video: Video, origin: float) -> None:
         self._output, self._origin, self._time, self._stream = output, origin, 0.0, None
         self._frames: Iterator[av.AudioFrame] = iter(())
-        if not video.pictures:
+        if not video.is_pictures:
             with open_container(video.path) as source:
                 if source.streams.audio and source.streams.audio[0].codec_context:
                     self._stream = output.add_stream(
