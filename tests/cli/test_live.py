@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pandas
 import pytest
+from scipy.spatial.transform import Rotation
 
 from tests.helpers import FACETRACK, encode, facetrack
 from tracker import TrackerError
@@ -40,11 +41,12 @@ def test_pose_goes_to_opentrack_only_while_there_is_a_face(tmp_path, short_frame
         rows = pandas.read_csv(tmp_path / "a.csv")
         receiver.setblocking(False)
         for row in rows.query("success == 1").itertuples():
+            turn = Rotation.from_euler("XYZ", [row.pose_Rx, row.pose_Ry, row.pose_Rz])
             expected = [
                 row.pose_Tx / 10,
                 -row.pose_Ty / 10,
                 row.pose_Tz / 10,
-                *np.degrees([row.pose_Ry, -row.pose_Rx, row.pose_Rz]),
+                *turn.as_euler("YXZ", degrees=True) * (1, -1, 1),
             ]
             assert struct.unpack("<6d", receiver.recv(99)) == pytest.approx(expected, abs=0.02)
         with pytest.raises(BlockingIOError):

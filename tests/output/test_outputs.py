@@ -64,7 +64,7 @@ def test_the_overlay_keeps_timing_and_sound(tmp_path, short_frames):
     assert np.median(difference) < 8 and (difference > 80).sum() > 300
     with av.open(tmp_path / "a.overlay.mp4") as overlay:
         assert [stream.codec_context.name for stream in overlay.streams] == ["h264", "aac"]
-        assert overlay.streams.video[0].pix_fmt == "yuv420p"
+        assert overlay.streams.video[0].codec_context.pix_fmt == "yuv420p"
         sound = np.hstack([frame.to_ndarray() for frame in overlay.decode(audio=0)])
     assert sound.shape[1] == pytest.approx(48_000, abs=4000) and sound.std() > 0.1
 

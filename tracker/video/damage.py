@@ -35,7 +35,7 @@ class Damage:
 
     @property
     def just_failed(self) -> bool:
-        return bool(self._failures) and self._failures[-1] >= len(self.times) - AFTER
+        return any(mark >= len(self.times) - AFTER for mark in self._failures[-1:] + self._signs[-1:])
 
     def describe(self, start: float) -> str:
         """What was lost from `start` seconds on; empty if nothing was."""
