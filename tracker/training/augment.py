@@ -36,10 +36,10 @@ def seen_through(pictures: Tensor, weights: Tensor, size: int, outside: str = "b
 
 
 def windows(
-    pool: Pool, rows: Tensor, size: int, placements: Tensor, bend: float = 1.0
+    pool: Pool, rows: Tensor, size: int, placements: Tensor, bend: float = 1.0, flip: Tensor | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Bent windows on these faces, half of them mirrored, with their shapes and doubts."""
-    count, flip = len(rows), happens(0.5, len(rows), 1, 1)
+    """Bent windows on these faces, half of them mirrored unless `flip` says which, with their shapes and doubts."""
+    count, flip = len(rows), happens(0.5, len(rows), 1, 1) if flip is None else flip[:, None, None]
     linear, offset = placements[..., :2].clone(), placements[..., 2:]
     linear[..., :1] *= 1 - 2 * flip
     shifts = normal(bend, count, len(_BUMPS), 2) * _BUMPS[:, 3:] * uniform(0, 1.2, count, 1, 1)

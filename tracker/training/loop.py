@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,8 +11,8 @@ from tqdm import tqdm
 
 from tracker.training.tensors import DEVICE, half_precision
 
-RATE, DECAY = 3e-3, 0.08
-WARM_UP, CHECKPOINT_EVERY = 200, 2000  # steps
+RATE, DECAY, MOMENTUM = 3e-3, 0.08, 0.95
+WARM_UP, CHECKPOINT_EVERY = 200, 500  # steps
 
 Slowed = Iterable[tuple[list[nn.Parameter], float]]  # parameters, and their share of the learning rate
 
@@ -31,8 +32,8 @@ class Run:
 class _Optimiser:
     """Muon for wide matrices, which needs about half the samples that AdamW does; AdamW for the rest.
 
-    Rates are tensors, so that they can change under a CUDA graph. PyTorch's Muon takes only a number,
-    so it moves a matrix of zeros at rate 1, and that move is scaled.
+    Rates are tensors, so that they can change under a CUDA graph. PyTorch's own Muon takes only a number,
+    and insists on bfloat16, which most CPUs emulate slowly.
     """
 
     def __init__(self, network: nn.Module, slowed: Slowed) -> None:
@@ -41,15 +42,20 @@ class _Optimiser:
         free = [p for p in network.parameters() if p.requires_grad and p not in taken]
         self._wide = [p for p in free if p.dim() in (2, 4) and len(p) >= 16]
         groups.insert(0, ([p for p in free if all(p is not q for q in self._wide)], 1.0))
-        self._moves = [torch.zeros_like(_as_matrix(weight.data)) for weight in self._wide]
+        self._momenta = [torch.zeros_like(_as_matrix(weight.data)) for weight in self._wide]
         self._shares = torch.tensor([share for _, share in groups], device=DEVICE)
         self._rates = torch.zeros_like(self._shares)
-        self._muon = torch.optim.Muon(self._moves, 1.0, weight_decay=0, adjust_lr_fn="match_rms_adamw")
         self._adam = torch.optim.AdamW(
             [{"params": parameters} for parameters, _ in groups],
             betas=(0.9, 0.99), weight_decay=0.01, fused=True, capturable=DEVICE.type == "cuda",
         )  # fmt: skip
-        self.parts = self._muon, self._adam
+
+    def state(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "momenta": self._momenta}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        self._momenta = state["momenta"]
 
     def set_rate(self, rate: float) -> None:
         torch.mul(self._shares, rate, out=self._rates)
@@ -58,13 +64,24 @@ class _Optimiser:
         for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
             group["lr"] = rate
         self._adam.step()
-        for move, weight in zip(self._moves, self._wide, strict=True):
+        for momentum, weight in zip(self._momenta, self._wide, strict=True):
             assert weight.grad is not None
-            move.zero_().grad = _as_matrix(weight.grad)
-        self._muon.step()
-        for move, weight in zip(self._moves, self._wide, strict=True):
-            matrix = _as_matrix(weight.data)
-            matrix.addcmul_(move.sub_(matrix, alpha=DECAY), self._rates[0])
+            matrix, slope = _as_matrix(weight.data), _as_matrix(weight.grad)
+            move = _orthogonal(slope.lerp(momentum.lerp_(slope, 1 - MOMENTUM), MOMENTUM))
+            move = move * (0.2 * max(matrix.shape) ** 0.5) + DECAY * matrix  # as large as AdamW's
+            matrix.addcmul_(move, self._rates[0], value=-1)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """With every singular value near 1, by Newton-Schulz iteration (Jordan et al., 2024)."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    with half_precision():
+        matrix = matrix / (matrix.norm() + 1e-7)
+        for _ in range(5):
+            gram = matrix @ matrix.T
+            matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix.float()
 
 
 def _as_matrix(weight: Tensor) -> Tensor:
@@ -104,6 +121,7 @@ def train_network(
     report: Callable[[], str] = str,
     slowed: Slowed = (),
     replay: bool = True,
+    rate: float = RATE,
 ) -> None:
     """Train in place. Each step seeds its own batch, so on a CPU a resumed run repeats an unbroken one.
 
@@ -121,8 +139,7 @@ def train_network(
         saved = torch.load(checkpoint, DEVICE, weights_only=True)
         first = saved["step"]
         network.load_state_dict(saved["network"])
-        for part, state in zip(optimiser.parts, saved["optimisers"], strict=True):
-            part.load_state_dict(state)
+        optimiser.restore(saved["optimiser"])
 
     def one_step() -> Tensor:
         network.zero_grad()
@@ -138,12 +155,12 @@ def train_network(
     network.train()
     for step in tqdm(range(first, steps), name, steps, initial=first, disable=None):
         torch.manual_seed(run.seed * 1_000_003 + step)
-        optimiser.set_rate(RATE * min((step + 1) / WARM_UP, 1 - step / steps))
+        optimiser.set_rate(rate * min((step + 1) / WARM_UP, 1 - step / steps))
         loss = take_step()
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
-            states = [part.state_dict() for part in optimiser.parts]
+            state = {"step": step + 1, "network": network.state_dict(), "optimiser": optimiser.state()}
             partial = checkpoint.with_suffix(".partial")
-            torch.save({"step": step + 1, "network": network.state_dict(), "optimisers": states}, partial)
+            torch.save(state, partial)
             partial.replace(checkpoint)
             network.eval()
             with torch.no_grad():

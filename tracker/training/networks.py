@@ -1,7 +1,7 @@
 """The networks that ship. Plain convolutions only: they train fast on a CPU and quantise well."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tracker.alignment.read_out import ReadOut
+from tracker.analysis.eyes import EYE_OUTPUTS
 from tracker.geometry.shapes import POINTS
 
 IDENTITY_WIDTH = 96
@@ -32,6 +33,17 @@ LOCATORS: dict[str, tuple[Layers, Layers, Layers, tuple[int, ...]]] = {
 }  # fmt: skip
 
 
+class Growth(NamedTuple):
+    """What is added to a locator that learns more than points."""
+
+    mixed: int
+    read: int
+    outputs: int
+
+
+NO_GROWTH = Growth(0, 0, 0)
+
+
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
@@ -47,6 +59,8 @@ def _stack(layers: Layers) -> nn.Sequential:
 class LocatorNetwork(nn.Module):
     """Folded window (N, 24, 24, 16) → (x, y, log spread) of each point, and a face logit.
 
+    A grown network follows that with each point's logit of being in view, and then any other outputs.
+
     Each point attends to a 12 × 12 feature map, which generalises from a few thousand faces far
     better than a dense read-out does. A last layer corrects all points together, which is what
     places the covered ones.
@@ -58,9 +72,10 @@ class LocatorNetwork(nn.Module):
     units: Tensor
     origin: Tensor
 
-    def __init__(self, mean_shape: np.ndarray, name: str) -> None:
+    def __init__(self, mean_shape: np.ndarray, name: str, more: Growth = NO_GROWTH) -> None:
         super().__init__()
         fine, coarse, merge, (top, whole, context, mixed, read) = LOCATORS[name]
+        mixed, read, self.sees_cover = mixed + more.mixed, read + more.read, more.outputs > 0
         self.fine, self.coarse = _stack(fine), _stack(coarse)
         self.whole = nn.Sequential(
             convolution(coarse[-1][1], top, 2), nn.Flatten(), nn.Linear(9 * top, whole), nn.ReLU()
@@ -71,7 +86,7 @@ class LocatorNetwork(nn.Module):
         self.read = nn.Parameter(torch.randn(POINTS, merge[-1][1], read) * 0.02)
         self.mix = nn.Sequential(nn.Linear(POINTS * read + whole, mixed), nn.ReLU())
         self.correct = nn.Linear(mixed, POINTS * 3)
-        self.is_face = nn.Linear(mixed, 1)
+        self.is_face = nn.Linear(mixed, 1 + more.outputs)
         centres = (torch.arange(12) + 0.5) / 6 - 1
         grid = torch.cartesian_prod(centres, centres).flip(1)
         mean = torch.from_numpy(mean_shape).float()
@@ -103,7 +118,10 @@ class LocatorNetwork(nn.Module):
         whole = self.whole[1:](top.permute(0, 3, 1, 2))
         mixed = self.mix(torch.cat([local.flatten(1), whole.float()], 1))
         each = local[..., :3] + CORRECTION_GAIN * self.correct(mixed).float().reshape(-1, POINTS, 3)
-        return each * self.units + self.origin, self.is_face(mixed).float()
+        rest = self.is_face(mixed).float()
+        if self.sees_cover:
+            rest = rest + functional.pad(local[..., -1], (1, rest.shape[1] - 1 - POINTS))
+        return each * self.units + self.origin, rest
 
     @torch.no_grad()
     def read_out(self) -> ReadOut:
@@ -148,6 +166,20 @@ class DetectorNetwork(nn.Module):
         fine = self.fine(folded.permute(0, 3, 1, 2))
         context = functional.interpolate(self.coarse(fine), scale_factor=2.0)
         return self.head(self.merge(torch.cat([fine, context], 1))).permute(0, 2, 3, 1).float()
+
+
+class EyeNetwork(nn.Module):
+    """Folded right eyes (N, 16, 24, 4) and where their heads point (N, 3) → (N, EYE_OUTPUTS)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = _stack([(4, 16), (16, 32, 2), (32, 32), (32, 48, 2), (48, 48), (48, 64, 2)])
+        self.seen, self.facing = nn.Linear(6 * 64, 128), nn.Linear(3, 128)
+        self.last = nn.Sequential(nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, EYE_OUTPUTS))
+
+    def forward(self, folded: Tensor, facing: Tensor) -> Tensor:
+        top = self.layers(folded.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
+        return self.last(self.seen(top) + self.facing(2 * facing)).float()
 
 
 class IdentityNetwork(nn.Module):

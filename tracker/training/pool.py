@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from tracker.geometry import shapes
 from tracker.geometry.window import placement_around, to_window
+from tracker.training import bank
+from tracker.training.bank import VIEW
 from tracker.training.faces import LabelledFace, rarity
 from tracker.training.lids import shut_eyes
 from tracker.training.tensors import (
@@ -23,7 +24,6 @@ from tracker.training.tensors import (
     uniform,
 )
 
-VIEW = 1.6  # a pool's picture shows this many window units either side of its centre
 MIRROR, UPPER, LOWER = (torch.from_numpy(p).to(DEVICE) for p in (shapes.MIRROR, shapes.UPPER, shapes.LOWER))
 PARTNERS = 80  # a face is morphed with one of so many whose shapes are nearest
 GAP_WEIGHT = 8  # in that nearness, since no warp can open a shut mouth or eye
@@ -46,15 +46,7 @@ class Pool(NamedTuple):
 
 def upright(placed: Iterable[tuple[np.ndarray, np.ndarray]], side: int) -> Tensor:
     """A pool's pictures, from grey pictures and the placements of windows in them."""
-    squares = []
-    for picture, placement in placed:
-        matrix = placement @ [[2 * VIEW / side, 0, 0], [0, 2 * VIEW / side, 0], [0, 0, 1]]
-        matrix[:, 2] -= matrix[:, :2].sum(1) * (side - 1) / 2
-        if (scale := 1 / np.hypot(*matrix[:, 0])) < 0.8:
-            picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
-            matrix = matrix * scale + [0, 0, (scale - 1) / 2]
-        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-        squares.append(cv2.warpAffine(picture, matrix, (side, side), None, flags, cv2.BORDER_REPLICATE))
+    squares = [bank.upright(picture, placement, side) for picture, placement in placed]
     return torch.from_numpy(np.array(squares, np.uint8).reshape(-1, side, side)).to(DEVICE)
 
 

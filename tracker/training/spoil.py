@@ -49,7 +49,10 @@ class Spoiler:
         return sampled(any_of(self._scenery, count), grid, "reflection")
 
     def covered(self, pictures: Tensor) -> Tensor:
-        """Behind a blob or a row of fingers, most often skin-toned."""
+        return self.cover(pictures)[0]
+
+    def cover(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Behind a blob or a row of fingers, most often skin-toned; and that thing's opacity."""
         count, size = pictures.shape[:2]
         each = (count, 1, 1)
         places = pixel_grid(size) - uniform(-0.7, 0.8, *each, 2)
@@ -68,7 +71,7 @@ class Spoiler:
         skin = tone + (texture - texture.mean((1, 2), keepdim=True)) * uniform(0, 0.6, *each)
         for cells in (10, 28, 70):
             skin += smooth_noise(count, cells, size) * uniform(3, 25, *each) * happens(0.18, *each)
-        return pictures.lerp(torch.where(happens(0.65, *each), skin, texture).clamp(0, 255), opacity)
+        return pictures.lerp(torch.where(happens(0.65, *each), skin, texture).clamp(0, 255), opacity), opacity
 
     def spoilt(self, pictures: Tensor, chance: float = 1.0, may_cover: bool = True) -> Tensor:
         """As a poor camera would see them. `chance` scales how often each harm is done."""

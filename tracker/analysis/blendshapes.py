@@ -1,0 +1,18 @@
+"""The expression that the networks read, channel by channel."""
+
+import numpy as np
+
+from tracker.results import BLENDSHAPES
+
+# ARKit's shapes in alphabetical order, and then lips drawn tight, which it has no shape for.
+CHANNELS = (*sorted(set(BLENDSHAPES) - {"tongueOut"}), "lipsTight")
+_OTHER_SIDE = {"Left": "Right", "Right": "Left"}
+MIRRORED = np.array([
+    next((CHANNELS.index(name.removesuffix(a) + b) for a, b in _OTHER_SIDE.items() if name.endswith(a)), i)
+    for i, name in enumerate(CHANNELS)
+])  # fmt: skip
+
+
+def channels(*stems: str) -> list[int]:
+    """Those whose names start with any of these; of a pair, the left comes first."""
+    return [i for i, name in enumerate(CHANNELS) if name.startswith(stems)]
