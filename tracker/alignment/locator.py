@@ -12,7 +12,7 @@ from tracker.alignment.read_out import ReadOut, read_out
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import MIRROR
-from tracker.geometry.window import cut, placement_around, to_picture, to_window
+from tracker.geometry.window import cut, placement_around, roll_of, to_picture, to_window
 
 
 def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
@@ -27,6 +27,7 @@ def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
 _VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
 # Other places to start from: the detector takes a half-hidden or tilted face for a small, upright one.
 OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
+_FLIP = np.array([-1, 1, 1])
 
 
 class Prediction(NamedTuple):
@@ -35,7 +36,7 @@ class Prediction(NamedTuple):
     located: np.ndarray  # (68, 3): x and y in window units, and the log of their spread
     presence: float  # log odds that the window holds a face
     visibility: np.ndarray = ALL_VISIBLE  # (68,) float32, from 0 to 1
-    rotation: np.ndarray | None = None  # (3, 3) of the head, where the network gives one
+    rotation: np.ndarray | None = None  # nearly the head's, from the line to the camera, if given
     scatter: float = 0.0  # how far the views that it is the mean of lie from it
 
     @property
@@ -60,8 +61,14 @@ class Locator:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Prediction:
+        located, presence, visibility, readings = self.outputs(window)
+        rotation = roll_of(placement) @ readings[:9].reshape(3, 3) if len(readings) else None
+        return Prediction(placement, window, located, presence, visibility, rotation)
+
+    def outputs(self, window: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+        """The last is empty, or holds the rotation in the window and then the expression's logits."""
         seen, places, top = self._network(window)
-        return Prediction(placement, window, *read_out(seen, places, top, *self._read_out))
+        return read_out(seen, places, top, *self._read_out)
 
     def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Prediction | None:
         """From a rough window to a well-placed one; None if there is no face in it."""
@@ -80,7 +87,12 @@ class Locator:
         other = self.read(cv2.flip(prediction.window, 1), prediction.placement)
         located = other.located[MIRROR]
         located[:, 0] *= -1
-        return other._replace(window=prediction.window, located=located, visibility=other.visibility[MIRROR])
+        rotation = other.rotation
+        if rotation is not None:
+            roll = roll_of(other.placement)
+            rotation = (roll * _FLIP) @ roll.T @ rotation * _FLIP
+        visibility = other.visibility[MIRROR]
+        return Prediction(other.placement, prediction.window, located, other.presence, visibility, rotation)
 
 
 @kernel
@@ -106,4 +118,8 @@ def consensus(predictions: list[Prediction], shares: list[float] | None = None) 
             views[k, :, :2] = to_window(prediction.shape, first.placement)
     mean, scatter = _mean_and_scatter(views, np.array(shares))
     presence = sum(share * prediction.presence for share, prediction in zip(shares, predictions, strict=True))
-    return first._replace(located=mean, presence=presence, scatter=scatter)
+    # A network of an earlier pack gives no visibility, and only one gives a rotation.
+    seen = [one.visibility for one in predictions if one.visibility.item(0) < 1] or [first.visibility]
+    turns = [one.rotation for one in predictions if one.rotation is not None]
+    visibility, rotation = sum(seen[1:], seen[0]) / len(seen), np.mean(turns, 0) if turns else None
+    return Prediction(first.placement, first.window, mean, presence, visibility, rotation, scatter)

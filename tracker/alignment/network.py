@@ -9,9 +9,9 @@ import numpy as np
 import onnxruntime
 
 from tracker.errors import TrackerError
-from tracker.geometry.window import FOLDED, standardise
+from tracker.geometry.window import standardise
 
-INPUT = "folded"
+INPUTS = ("folded", "facing")  # only the eye network has the second
 ARRAYS = "arrays"  # the metadata entry that holds an .npz file in Base64
 
 
@@ -32,22 +32,29 @@ class Network:
         self.output_names = [output.name for output in self.session.get_outputs()]
 
     def __call__(self, folded: np.ndarray) -> list[np.ndarray]:
-        return self.session.run(self.output_names, {INPUT: folded})
+        return self.session.run(self.output_names, {INPUTS[0]: folded})
 
 
-class WindowNetwork(threading.local):
-    """For face windows. Each thread has buffers that stay bound to it, which saves a tenth of a run."""
+class BoundNetwork(threading.local):
+    """For inputs of one size. Each thread has buffers that stay bound to it, which saves a tenth of a run."""
 
     def __init__(self, network: Network) -> None:
         self._session, self._binding = network.session, network.session.io_binding()
-        self._input, shared = np.zeros(FOLDED, np.float32), onnxruntime.OrtValue.ortvalue_from_numpy
-        self._outputs = [output.copy() for output in network(self._input)]
-        self._binding.bind_ortvalue_input(INPUT, shared(self._input))
+        inputs = {one.name: np.zeros(one.shape, np.float32) for one in self._session.get_inputs()}
+        self.inputs, shared = list(inputs.values()), onnxruntime.OrtValue.ortvalue_from_numpy
+        self._outputs = [output.copy() for output in self._session.run(network.output_names, inputs)]
+        for name, values in inputs.items():
+            self._binding.bind_ortvalue_input(name, shared(values))
         for name, output in zip(network.output_names, self._outputs, strict=True):
             self._binding.bind_ortvalue_output(name, shared(output))
 
-    def __call__(self, window: np.ndarray) -> list[np.ndarray]:
-        """The next call overwrites what this one returns."""
-        standardise(window, self._input)
+    def run(self) -> list[np.ndarray]:
+        """On what `inputs` now hold. The next call overwrites what this one returns."""
         self._session.run_with_iobinding(self._binding)
         return self._outputs
+
+
+class WindowNetwork(BoundNetwork):
+    def __call__(self, window: np.ndarray) -> list[np.ndarray]:
+        standardise(window, self.inputs[0])
+        return self.run()

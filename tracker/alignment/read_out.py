@@ -23,7 +23,7 @@ class ReadOut(NamedTuple):
     whole_terms: np.ndarray
     mix: np.ndarray
     mix_terms: np.ndarray
-    last: np.ndarray  # gives (68, 3), then the presence
+    last: np.ndarray  # gives (68, 3), the presence, and in later packs each point's visibility and other readings
     last_terms: np.ndarray
     units: np.ndarray  # (3,): of what each point reads for itself
 
@@ -55,8 +55,8 @@ def read_out(
     last: np.ndarray,
     last_terms: np.ndarray,
     units: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """(68, 3) of x, y and log spread, and the log odds of a face."""
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """(68, 3) of x, y and log spread, the log odds of a face, each point's visibility, and other readings."""
     features, local, sums = seen.ravel(), np.empty(len(mix), F32), np.empty(RUN, F32)
     for r in range(len(read)):
         sums[:] = 0
@@ -76,4 +76,7 @@ def read_out(
     for p in range(POINTS):
         for axis in range(3):
             result[3 * p + axis] += units[axis] * local[axis * POINTS + p]
-    return result[:-1].reshape(POINTS, 3), result[-1]
+    rest_of_it, visibility = result[3 * POINTS + 1 :], np.ones(POINTS, F32)
+    for p in range(min(len(rest_of_it), POINTS)):
+        visibility[p] = 1 / (1.0001 + np.exp(min(-rest_of_it[p] - local[(len(read) - 1) * POINTS + p], 30)))
+    return result[: 3 * POINTS].reshape(POINTS, 3), result[3 * POINTS], visibility, rest_of_it[POINTS:]

@@ -4,6 +4,8 @@ Window units run from -1 to 1 across it. A *placement* is the 2 × 3 similarity 
 units to picture pixels.
 """
 
+from math import hypot
+
 import numpy as np
 
 from tracker.geometry.kernel import kernel
@@ -56,6 +58,13 @@ def to_window(points: np.ndarray, placement: np.ndarray) -> np.ndarray:
         result[i, 0] = (d * x - b * y) / determinant
         result[i, 1] = (a * y - c * x) / determinant
     return result
+
+
+def roll_of(placement: np.ndarray) -> np.ndarray:
+    """(3, 3): the turn from a window's axes to the picture's."""
+    cos, sin = placement.item(0), placement.item(3)
+    size = hypot(cos, sin)
+    return np.array(((cos / size, -sin / size, 0), (sin / size, cos / size, 0), (0, 0, 1)))
 
 
 def cut(picture: Picture, placement: np.ndarray) -> np.ndarray:

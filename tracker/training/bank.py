@@ -32,7 +32,7 @@ class Bank(NamedTuple):
     blendshapes: np.ndarray = np.full(MEASURED, np.nan)
     gaze: np.ndarray = np.full(3, np.nan)
 
-    def take(self, rows: np.ndarray | int) -> "Bank":
+    def take(self, rows: np.ndarray | int | slice) -> "Bank":
         return Bank(*(column[rows] for column in self))
 
 

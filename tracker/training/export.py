@@ -15,18 +15,18 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
-from tracker.alignment.network import ARRAYS, INPUT
+from tracker.alignment.network import ARRAYS, INPUTS
 from tracker.training.networks import LocatorNetwork
 
 RANGE_SAMPLES = 300  # inputs from which the 8-bit ranges are chosen
 
 
 class _Samples(quantization.CalibrationDataReader):
-    def __init__(self, samples: Iterable[np.ndarray]) -> None:
+    def __init__(self, samples: Iterable[dict[str, np.ndarray]]) -> None:
         self._samples = iter(samples)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(({INPUT: sample} for sample in self._samples), None)
+        return next(self._samples, None)
 
 
 class _Attending(nn.Module):
@@ -47,12 +47,19 @@ def export_locator(network: LocatorNetwork, inputs: Callable[[], Tensor], path: 
     onnx.save(model, path)
 
 
-def export(network: nn.Module, inputs: Callable[[], Tensor], path: Path, any_size: bool = False) -> None:
-    """Quantise the convolutions, with ranges from batches of `inputs`. The rest stays in float."""
+def export(
+    network: nn.Module, inputs: Callable[[], Tensor | tuple[Tensor, ...]], path: Path, any_size: bool = False, together: int = 1
+) -> None:
+    """Quantise the convolutions, with ranges from batches of `inputs`. The rest stays in float.
+
+    The file runs on `together` samples at a time.
+    """
     torch.manual_seed(0)
-    samples: list[np.ndarray] = []
+    samples: list[dict[str, np.ndarray]] = []
     while len(samples) < RANGE_SAMPLES:
-        samples += list(inputs().cpu().contiguous().numpy()[:, None])
+        batch = inputs()
+        parts = (one.cpu().contiguous().split(together) for one in (batch if isinstance(batch, tuple) else [batch]))
+        samples += [dict(zip(INPUTS, map(Tensor.numpy, row), strict=False)) for row in zip(*parts, strict=True)]
     logging.getLogger().setLevel(logging.ERROR)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -62,10 +69,10 @@ def export(network: nn.Module, inputs: Callable[[], Tensor], path: Path, any_siz
         exact = Path(folder) / "exact.onnx"
         torch.onnx.export(
             network.cpu().eval(),
-            (torch.from_numpy(samples[0]),),
+            tuple(map(torch.from_numpy, samples[0].values())),
             exact,
-            input_names=[INPUT],
-            dynamic_axes={INPUT: {1: "rows", 2: "columns"}} if any_size else None,
+            input_names=list(samples[0]),
+            dynamic_axes={INPUTS[0]: {1: "rows", 2: "columns"}} if any_size else None,
             opset_version=17,
             dynamo=False,
         )

@@ -18,13 +18,13 @@ from tracker.training.networks import LocatorNetwork
 from tracker.training.pool import Pool, enriched, joined, pool_of, upright
 from tracker.training.spoil import HARM, Spoiler
 from tracker.training.teacher import Labels
-from tracker.training.tensors import any_of, happens, tensor, uniform
+from tracker.training.tensors import any_of, happens, tensor, turned, uniform
 from tracker.training.unlabelled import Found
 
 SIDE = 204  # pixels of a pool's picture: a third finer than a window, so that resampling stays sharp
 MORPHS, MORPH_SHARE = 250_000, 0.65
 SHARES = (0.45, 0.27, 0.18, 0.1)  # labelled faces, portraits, boxed faces, frames of video
-FACES, NO_FACES = 488, 8  # in a batch; the second, of each of three kinds
+FACES, NO_FACES = 488, 8  # in a batch; the second, of each of four kinds
 STEPS = {"frame": 32_000, "face": 20_500, "keyframe": 21_000}
 LOOSENESS = {"frame": 0.75, "face": 1.0, "keyframe": 0.9}
 
@@ -40,22 +40,28 @@ class Lessons:
         """Network inputs, faces first, and those faces' shapes and doubts."""
         placements = jitters(looseness * (1 + 2 * happens(0.2, FACES)), 0.04)
         pictures, shapes, doubts = windows(self.faces, self.faces.rows(FACES), SIZE, placements)
-        pictures = self.spoiler.spoilt(torch.cat([pictures, *self._no_faces()]), HARM)
+        others = no_faces(self.faces, self.lookalikes, self.spoiler, NO_FACES)
+        pictures = self.spoiler.spoilt(torch.cat([pictures, *others]), HARM)
         return network_input(pictures), shapes, doubts
 
-    def _no_faces(self) -> list[Tensor]:
-        """Scenery, lookalikes, and what a track is left on when its face moves off: hair, neck, an ear."""
-        angle, scale = uniform(0, 2 * pi, NO_FACES), uniform(0.3, 1, NO_FACES, 1, 1)
-        beside = jitters(uniform(2, 2, NO_FACES)) * scale
-        beside[..., 2] += (0.8 + 0.7 * scale[:, 0]) * torch.stack([angle.cos(), angle.sin()], 1)
-        kinds = [
-            self.spoiler.textures(NO_FACES, SIZE),
-            seen_through(self.faces.pictures[self.faces.rows(NO_FACES)], beside, SIZE, "reflection"),
-        ]
-        if len(self.lookalikes):
-            some = any_of(self.lookalikes, NO_FACES)
-            kinds.append(seen_through(some, jitters(uniform(2, 6, NO_FACES), 0.06), SIZE, "reflection"))
-        return kinds
+
+def no_faces(faces: Pool, lookalikes: Tensor, spoiler: Spoiler, count: int) -> list[Tensor]:
+    """Scenery, lookalikes, faces the wrong way up, and what a track is left on when its face moves off:
+    hair, neck, an ear. `count` of each.
+    """
+    angle, scale = uniform(0, 2 * pi, count), uniform(0.3, 1, count, 1, 1)
+    beside = jitters(uniform(2, 2, count)) * scale
+    beside[..., 2] += (0.8 + 0.7 * scale[:, 0]) * torch.stack([angle.cos(), angle.sin()], 1)
+    toppled = turned(jitters(uniform(2, 4, count)).mT, uniform(0.6 * pi, 1.4 * pi, count, 1)).mT
+    placements = torch.cat([beside, toppled])
+    kinds = [
+        spoiler.textures(count, SIZE),
+        seen_through(faces.pictures[faces.rows(2 * count)], placements, SIZE, "reflection"),
+    ]
+    if len(lookalikes):
+        some = any_of(lookalikes, count)
+        kinds.append(seen_through(some, jitters(uniform(2, 6, count), 0.06), SIZE, "reflection"))
+    return kinds
 
 
 def lessons_of(

@@ -1,6 +1,7 @@
 """What the teacher and the locators are all judged by. `points` are (N, 68, 3): x, y and log spread."""
 
 from torch import Tensor
+from torch.nn import functional
 
 from tracker.training.pool import LOWER, UPPER
 
@@ -10,7 +11,7 @@ def _squared_distances(points: Tensor, truth: Tensor) -> Tensor:
 
 
 def point_error(points: Tensor, truth: Tensor) -> Tensor:
-    eye_span = (truth[:, 36] - truth[:, 45]).norm(dim=1).clamp(min=0.6)
+    eye_span = (truth[:, 36] - truth[:, 45]).norm(dim=1).clamp(min=0.85)  # a profile has next to none
     return 30 * (_squared_distances(points, truth).sqrt().mean(1) / eye_span).mean()
 
 
@@ -26,3 +27,9 @@ def spread_error(points: Tensor, truth: Tensor, doubts: Tensor) -> Tensor:
     """
     distance = (_squared_distances(points, truth).detach() + doubts.square()).sqrt()
     return 0.3 * (distance / points[..., 2].exp() + points[..., 2]).mean()
+
+
+def known_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy, summed over each row's values that are not NaN."""
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth.nan_to_num(), reduction="none")
+    return (entropy * truth.isfinite()).sum(1).mean()

@@ -57,5 +57,6 @@ def grown_locator(path: Path, name: str, more: Growth) -> LocatorNetwork:
     state["correct.bias"][:] = (last[1][:points] - network.origin.flatten()) / units
     state["is_face.weight"].mul_(0.05)[:known] = nn.functional.pad(last[0][points:], (0, len(state["mix.0.bias"]) - mixed))
     state["is_face.bias"][1 : 1 + POINTS] = 2.0  # most points are in view
+    state["is_face.bias"][1 + POINTS + 9 :] = -2.5  # and most shapes at rest
     state["is_face.bias"][:known] = last[1][points:]
     return network

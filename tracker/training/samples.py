@@ -9,9 +9,10 @@ import numpy as np
 from tracker.analysis.blendshapes import CHANNELS, channels
 from tracker.analysis.eyes import EYE_STEP
 from tracker.geometry.shapes import LEFT_EYE, LOWER, MIRROR, POINTS, RIGHT_EYE, UPPER, transformed
-from tracker.geometry.window import placement_around, to_window
+from tracker.geometry.window import placement_around, roll_of, to_window
 from tracker.training import bank
 from tracker.training.bank import MEASURED, VIEW, Bank
+from tracker.training.lids import shut_eyes
 from tracker.training.puppets import acting
 from tracker.training.puppets.dress import GLASSES, MASK, SUNGLASSES, Outfit, Project
 from tracker.training.puppets.puppet import PHOTO_DISTANCE, Puppet, fitted_head, seen_from
@@ -100,8 +101,20 @@ def _visible(face: Bank, usual_doubts: np.ndarray) -> np.ndarray:
     return visible
 
 
-def real_samples(faces: Bank, rig: Rig, rng: np.random.Generator) -> Iterator[Sample]:
-    """Each face as it is, and a third of them again in glasses or a mask."""
+def with_lowered_lids(faces: Bank, rng: np.random.Generator) -> Bank:
+    """Copies that blink or wink, since photos seldom do."""
+    copies = []
+    for face in map(faces.take, range(len(faces.picture))):
+        amount, wink = min(rng.uniform(0.4, 2), 1), rng.integers(4)
+        amounts = amount * (wink != 0), amount * (wink != 1)
+        picture, points = shut_eyes(face.picture, bank.to_pixels(face.shape), amounts, rng.uniform(0.04, 0.1))
+        unknown = {name: getattr(face, name) * np.nan for name in ("blendshapes", "gaze", "irises")}
+        copies.append(face._replace(picture=picture, shape=bank.from_pixels(points), **unknown))
+    return bank.stacked(copies)
+
+
+def real_samples(faces: Bank, rig: Rig, rng: np.random.Generator) -> Iterator[tuple[int, Sample]]:
+    """Each face as it is, and a third of them again in glasses or a mask; with its row."""
     usual, neutral = np.nanmedian(faces.doubts, 0), is_neutral(faces)
     for row in range(len(faces.picture)):
         face, expression = faces.take(row), np.full(len(CHANNELS), np.nan)
@@ -109,7 +122,7 @@ def real_samples(faces: Bank, rig: Rig, rng: np.random.Generator) -> Iterator[Sa
             expression[:], expression[_OF_THE_EYES] = 0, np.nan
         picture, visible = cv2.resize(face.picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA), _visible(face, usual)
         sample = Sample(picture, face.shape, face.doubts, visible, face.rotation, expression, face.blendshapes)
-        yield sample
+        yield row, sample
         if rng.random() < 0.33:
             fit, dressed = fitted_head(rig, face, rig.identity[:10]), picture.astype(np.float32)
             to_pixels = np.column_stack([np.eye(2) * fit.scale * SIDE / 2 / VIEW, bank.to_pixels(fit.centre, SIDE)])
@@ -117,7 +130,7 @@ def real_samples(faces: Bank, rig: Rig, rng: np.random.Generator) -> Iterator[Sa
                 dressed, _projection(rig, fit.rotation, PHOTO_DISTANCE, to_pixels), fit.rotation,
                 bank.to_pixels(face.shape, SIDE), float(picture[72:104, 72:104].mean()),
             )  # fmt: skip
-            yield sample._replace(picture=_bytes(dressed), visible=np.where(hidden, 0, visible))
+            yield row, sample._replace(picture=_bytes(dressed), visible=np.where(hidden, 0, visible))
 
 
 def real_eyes(faces: Bank) -> Iterator[EyeSample]:
@@ -165,8 +178,7 @@ def _puppet_sample(puppet: Puppet, scenery: list[np.ndarray], rng: np.random.Gen
         return picture, visible
 
     picture, visible = drawn(to_pixels, behind)
-    level = np.eye(3)
-    level[:2, :2] = from_mm[:2, :2] / np.hypot(*from_mm[:2, 0])
+    level = roll_of(placement).T
     shape, turned = to_window(np.ascontiguousarray(posed.points[:, :2]), placement), level @ rotation
     expression = act.expression if puppet.neutral else np.full(len(CHANNELS), np.nan)
     peer = np.full(MEASURED, np.nan)
