@@ -50,28 +50,37 @@ class Tile:
     height: int
 
 
-@lru_cache(maxsize=16)
-def tiles_of(height: int, width: int) -> tuple[tuple[Tile, ...], tuple[Tile, ...]]:
-    """Coarse tiles, which see most faces, and fine ones, which see the small rest."""
-
+def _level(height: int, width: int, scale: float) -> list[Tile]:
     def spans(extent: float) -> list[tuple[int, int]]:
         count = max(1, ceil((extent - OVERLAP) / (TILE - OVERLAP) - 0.25))
         step = (extent - OVERLAP) / count
         return [(round(i * step), 16 * ceil((step + OVERLAP) / 16)) for i in range(count)]
 
+    return [
+        Tile(scale, left, top, across, down)
+        for top, down in spans(height * scale)
+        for left, across in spans(width * scale)
+    ]
+
+
+@lru_cache(maxsize=16)
+def tiles_of(height: int, width: int) -> tuple[tuple[Tile, ...], tuple[Tile, ...]]:
+    """Coarse tiles, which see most faces, and fine ones, which see the small rest."""
     coarse: list[Tile] = []
     fine: list[Tile] = []
     scale = min(FINEST_SCALE, FINEST_SIDE / max(height, width))
     while True:
-        tiles = coarse if height * width * scale**2 <= COARSE_AREA else fine
-        tiles += [
-            Tile(scale, left, top, across, down)
-            for top, down in spans(height * scale)
-            for left, across in spans(width * scale)
-        ]
+        (coarse if height * width * scale**2 <= COARSE_AREA else fine).extend(_level(height, width, scale))
         if min(height, width) * scale <= LARGEST:
             return tuple(coarse), tuple(fine)
         scale /= LEVEL_RATIO
+
+
+@lru_cache(maxsize=16)
+def finest_tiles_of(height: int, width: int) -> tuple[Tile, ...]:
+    """For frames so large that the fine tiles miss a 40-pixel face. They reach that size in 4K."""
+    side = max(height, width)
+    return tuple(_level(height, width, min(0.5, 2 * FINEST_SIDE / side))) if side > 2.2 * FINEST_SIDE else ()
 
 
 def detector_input(level: np.ndarray) -> np.ndarray:
@@ -91,20 +100,30 @@ class Detector:
         self._network = network
 
     def detect(
-        self, picture: Picture, tiles: tuple[Tile, ...] | None = None, least: float = LEAST_SCORE
+        self,
+        picture: Picture,
+        tiles: tuple[Tile, ...] | None = None,
+        least: float = LEAST_SCORE,
+        quarter_turns: int = 0,
     ) -> list[Detection]:
-        """Faces in these tiles, or in the whole picture, best first."""
+        """Faces in these tiles, or in the whole picture, best first.
+
+        Those found are upright to within about 45°, or else turned clockwise by so many quarter turns.
+        """
         if tiles is None:
             tiles = sum(tiles_of(*picture.shape[:2]), ())
-        found = [detection for tile in tiles for detection in self._in_tile(picture, tile, least)]
+        found = [
+            detection for tile in tiles for detection in self._in_tile(picture, tile, least, quarter_turns)
+        ]
         kept: list[Detection] = []
         for new in sorted(found, key=lambda detection: -detection.score):
             if not any(overlap(new.centre, new.size, old.centre, old.size) for old in kept):
                 kept.append(new)
         return kept
 
-    def _in_tile(self, picture: Picture, tile: Tile, least: float) -> list[Detection]:
-        cells = self._network(detector_input(_level_pixels(picture, tile)))[0][0]
+    def _in_tile(self, picture: Picture, tile: Tile, least: float, turns: int) -> list[Detection]:
+        level = np.ascontiguousarray(np.rot90(_level_pixels(picture, tile), turns))
+        cells = np.rot90(self._network(detector_input(level))[0][0], -turns)
         logits = np.ascontiguousarray(cells[..., 0])
         peaks = (logits > log(least / (1 - least))) & (
             logits == cv2.dilate(logits, np.ones((3, 3), np.uint8))
@@ -114,7 +133,8 @@ class Detector:
             cell = cells[row, column].astype(float)
             size = UNIT_SIZE * np.exp(cell[1]) / tile.scale
             middle = np.array([tile.left, tile.top]) + (np.array([column, row]) + 0.5) * STRIDE
-            points = middle / tile.scale - 0.5 + cell[2:].reshape(3, 2) * size
+            offsets = (cell[2:].view(complex) * 1j**turns).view(float).reshape(3, 2)
+            points = middle / tile.scale - 0.5 + offsets * size
             found.append(Detection(1 / (1 + np.exp(-cell[0])), points[0], size, points[1:]))
         return found
 

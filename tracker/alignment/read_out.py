@@ -23,7 +23,9 @@ class ReadOut(NamedTuple):
     whole_terms: np.ndarray
     mix: np.ndarray
     mix_terms: np.ndarray
-    last: np.ndarray  # gives (68, 3), the presence, and in later packs each point's visibility and other readings
+    last: (
+        np.ndarray
+    )  # gives (68, 3), the presence, and in later packs each point's visibility and other readings
     last_terms: np.ndarray
     units: np.ndarray  # (3,): of what each point reads for itself
 

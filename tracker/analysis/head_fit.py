@@ -95,7 +95,9 @@ def _posed(
     shape = np.empty((3, POINTS), F32)
     for axis in range(3):
         for i in range(JAW):
-            local[axis, i] += slide[low, axis, i] + (place - low) * (slide[low + 1, axis, i] - slide[low, axis, i])
+            local[axis, i] += slide[low, axis, i] + (place - low) * (
+                slide[low + 1, axis, i] - slide[low, axis, i]
+            )
     for axis in range(3):
         a, b, c = F32(rotation[axis, 0]), F32(rotation[axis, 1]), F32(rotation[axis, 2])
         for i in range(POINTS):

@@ -38,7 +38,7 @@ def seen_through(pictures: Tensor, weights: Tensor, size: int, outside: str = "b
 def windows(
     pool: Pool, rows: Tensor, size: int, placements: Tensor, bend: float = 1.0, flip: Tensor | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Bent windows on these faces, half of them mirrored unless `flip` says which, with their shapes and doubts."""
+    """Bent windows on these faces, with their shapes and doubts. Half are mirrored, or those in `flip`."""
     count, flip = len(rows), happens(0.5, len(rows), 1, 1) if flip is None else flip[:, None, None]
     linear, offset = placements[..., :2].clone(), placements[..., 2:]
     linear[..., :1] *= 1 - 2 * flip

@@ -54,6 +54,12 @@ def load_bank(path: Path) -> Bank:
         raise TrackerError(f"{path}: not a bank of labelled faces") from None
 
 
+def stored_placement(side: int = SIDE) -> np.ndarray:
+    """(3, 3): from window units to a stored picture's pixels."""
+    gain, middle = side / 2 / VIEW, (side - 1) / 2
+    return np.array([[gain, 0, middle], [0, gain, middle], [0, 0, 1]])
+
+
 def to_pixels(points: np.ndarray, side: int = SIDE) -> np.ndarray:
     return (points / VIEW + 1) * side / 2 - 0.5
 

@@ -48,7 +48,11 @@ def export_locator(network: LocatorNetwork, inputs: Callable[[], Tensor], path: 
 
 
 def export(
-    network: nn.Module, inputs: Callable[[], Tensor | tuple[Tensor, ...]], path: Path, any_size: bool = False, together: int = 1
+    network: nn.Module,
+    inputs: Callable[[], Tensor | tuple[Tensor, ...]],
+    path: Path,
+    any_size: bool = False,
+    together: int = 1,
 ) -> None:
     """Quantise the convolutions, with ranges from batches of `inputs`. The rest stays in float.
 
@@ -58,8 +62,12 @@ def export(
     samples: list[dict[str, np.ndarray]] = []
     while len(samples) < RANGE_SAMPLES:
         batch = inputs()
-        parts = (one.cpu().contiguous().split(together) for one in (batch if isinstance(batch, tuple) else [batch]))
-        samples += [dict(zip(INPUTS, map(Tensor.numpy, row), strict=False)) for row in zip(*parts, strict=True)]
+        parts = (
+            one.cpu().contiguous().split(together) for one in (batch if isinstance(batch, tuple) else [batch])
+        )
+        samples += [
+            dict(zip(INPUTS, map(Tensor.numpy, row), strict=False)) for row in zip(*parts, strict=True)
+        ]
     logging.getLogger().setLevel(logging.ERROR)
     with (
         tempfile.TemporaryDirectory() as folder,

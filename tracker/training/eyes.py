@@ -38,7 +38,14 @@ def _drawn(eyes: list[Tensor], count: int) -> tuple[Tensor, ...]:
         return torch.cat([(vectors[:, None, :2] @ turn)[:, 0], vectors[:, 2:]], 1)
 
     iris = ((iris / _REACH - shift)[:, None] @ torch.linalg.inv(linear).mT)[:, 0] * units
-    return crops, turned(facing.nan_to_num()), iris, turned(gaze), gap / _REACH / linear[:, 1, 1] * units, lids
+    return (
+        crops,
+        turned(facing.nan_to_num()),
+        iris,
+        turned(gaze),
+        gap / _REACH / linear[:, 1, 1] * units,
+        lids,
+    )
 
 
 def _misses(values: Tensor, truth: Tensor) -> Tensor:
@@ -57,17 +64,21 @@ def train_eyes(
     def batch() -> tuple[Tensor, ...]:
         crops, facing, *labels = map(torch.cat, zip(_drawn(drawn, PUPPETS), _drawn(shot, REAL), strict=True))
         for number, side in enumerate((17, 22, 28, 36)):  # most faces in video are small
-            crops[number : PUPPETS : 9] = resized(resized(crops[number:PUPPETS:9], side, "area"), WIDTH)
+            crops[number:PUPPETS:9] = resized(resized(crops[number:PUPPETS:9], side, "area"), WIDTH)
         crops = spoiler.spoilt(crops, 0.45, may_cover=False)[:, (WIDTH - HEIGHT) // 2 : (WIDTH + HEIGHT) // 2]
         variance, mean = torch.var_mean(crops, (1, 2), correction=0, keepdim=True)
         blocks = ((crops - mean) * (variance + CONTRAST_FLOOR**2).rsqrt()).unflatten(2, (-1, EYE_FOLD))
         folded = blocks.unflatten(1, (-1, EYE_FOLD)).transpose(2, 3).flatten(3)
         return folded, facing + 0.04 * torch.randn_like(facing), *labels  # the head's pose is an estimate
 
-    def loss_of(folded: Tensor, facing: Tensor, iris: Tensor, gaze: Tensor, gap: Tensor, lids: Tensor) -> Tensor:
+    def loss_of(
+        folded: Tensor, facing: Tensor, iris: Tensor, gaze: Tensor, gap: Tensor, lids: Tensor
+    ) -> Tensor:
         output = network(folded, facing)
         misses = _misses(output[:, IRIS], iris) + 1.5 * trust * _misses(output[:, GAZE], gaze)
-        return (misses + 0.6 * (output[:, GAP] - gap).abs()).mean() + 0.2 * known_entropy(output[:, LIDS], lids)
+        return (misses + 0.6 * (output[:, GAP] - gap).abs()).mean() + 0.2 * known_entropy(
+            output[:, LIDS], lids
+        )
 
     train_network("eyes", network, batch, loss_of, STEPS, run, replay=False)
     return network, lambda: batch()[:2]

@@ -1,4 +1,4 @@
-"""The locators' second schooling, on puppets beside real faces: profiles, visibility, rotation, expression."""
+"""What the locators learn from puppets beside real faces: profiles, visibility, rotation and expression."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,11 +88,18 @@ class School:
     def batch(self, course: Course) -> tuple[Tensor, ...]:
         # Bends would falsify pose and expression, so a network that reads those gets only slight ones.
         count, bend = round(FACES * course.puppets), 0.3 if course.growth is _READER else 0.8
-        parts = self.puppets.drawn(count, course.looseness, bend), self.real.drawn(FACES - count, course.looseness, bend)
+        parts = (
+            self.puppets.drawn(count, course.looseness, bend),
+            self.real.drawn(FACES - count, course.looseness, bend),
+        )
         order = torch.randperm(FACES, device=DEVICE)
-        pictures, shapes, doubts, visible, *labels = (torch.cat(pair)[order] for pair in zip(*parts, strict=True))
+        pictures, shapes, doubts, visible, *labels = (
+            torch.cat(pair)[order] for pair in zip(*parts, strict=True)
+        )
         pictures[:COVERED], opacity = self.spoiler.cover(pictures[:COVERED])
-        visible[:COVERED] = torch.where(sampled(opacity, shapes[:COVERED, None])[:, 0] > 0.5, 0, visible[:COVERED])
+        visible[:COVERED] = torch.where(
+            sampled(opacity, shapes[:COVERED, None])[:, 0] > 0.5, 0, visible[:COVERED]
+        )
         others = no_faces(self.real.pool, self.lookalikes, self.spoiler, NO_FACES)
         pictures = self.spoiler.spoilt(torch.cat([pictures, *others]), course.harm, may_cover=False)
         return network_input(pictures), shapes, doubts, visible, *labels
@@ -103,9 +110,14 @@ class School:
         course = COURSES[name]
         network = grown_locator(start, layout, course.growth)
 
-        def loss_of(inputs: Tensor, truth: Tensor, doubts: Tensor, visible: Tensor, *labels: Tensor) -> Tensor:
+        def loss_of(
+            inputs: Tensor, truth: Tensor, doubts: Tensor, visible: Tensor, *labels: Tensor
+        ) -> Tensor:
             points, rest = network(inputs)
-            points, is_face = points[:FACES], (torch.arange(len(inputs), device=inputs.device) < FACES).float()
+            points, is_face = (
+                points[:FACES],
+                (torch.arange(len(inputs), device=inputs.device) < FACES).float(),
+            )
             loss = point_error(points, truth) + gap_error(points, truth) + spread_error(points, truth, doubts)
             loss = loss + 0.5 * functional.binary_cross_entropy_with_logits(rest[:, 0], is_face)
             loss = loss + 0.025 * known_entropy(rest[:FACES, 1 : 1 + POINTS], visible)
@@ -114,13 +126,29 @@ class School:
                 turn = labels[0].flatten(1)
                 miss = (rotation - turn.nan_to_num()) * turn.isfinite()
                 loss = loss + 2 * (miss.square().sum(1) + 1e-4).sqrt().mean()
-                loss = loss + 0.6 * known_entropy(expression, labels[1]) + 0.25 * known_entropy(peer, labels[2])
+                loss = (
+                    loss + 0.6 * known_entropy(expression, labels[1]) + 0.25 * known_entropy(peer, labels[2])
+                )
             return loss
 
         def report() -> str:
             unseen = self.validation
-            points = network(network_input(seen_through(unseen.pictures, tensor([SAME] * len(unseen.pictures)), SIZE)))[0]
-            return f"validation NME {nme(points[..., :2].cpu().numpy(), unseen.shapes.cpu().numpy()).mean():.3f}"
+            points = network(
+                network_input(seen_through(unseen.pictures, tensor([SAME] * len(unseen.pictures)), SIZE))
+            )[0]
+            return (
+                f"validation NME {nme(points[..., :2].cpu().numpy(), unseen.shapes.cpu().numpy()).mean():.3f}"
+            )
 
-        train_network(f"grown-{name}", network, lambda: self.batch(course), loss_of, course.steps, run, report, replay=False, rate=course.rate)
+        train_network(
+            f"grown-{name}",
+            network,
+            lambda: self.batch(course),
+            loss_of,
+            course.steps,
+            run,
+            report,
+            replay=False,
+            rate=course.rate,
+        )
         return network

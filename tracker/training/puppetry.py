@@ -21,7 +21,16 @@ from tracker.training.loop import Run
 from tracker.training.pool import pool_of, upright
 from tracker.training.puppets.rig import Rig
 from tracker.training.relabel import relabelled
-from tracker.training.samples import SIDE, EyeSample, Sample, is_trusted, real_eyes, real_samples, variety, with_lowered_lids
+from tracker.training.samples import (
+    SIDE,
+    EyeSample,
+    Sample,
+    is_trusted,
+    real_eyes,
+    real_samples,
+    variety,
+    with_lowered_lids,
+)
 from tracker.training.scenes import Scene, load_scenes
 from tracker.training.spoil import Spoiler
 from tracker.training.stock import columns, puppet_stock
@@ -65,7 +74,9 @@ class Puppetry:
 
     def _puppets(self, which: str) -> tuple[Sample, EyeSample]:
         count = max(self.run.scaled(PUPPETS[which]), 24)
-        return puppet_stock(self.run.checkpoints, self.bank, self.head, self.backgrounds, count, self.run.seed)
+        return puppet_stock(
+            self.run.checkpoints, self.bank, self.head, self.backgrounds, count, self.run.seed
+        )
 
     def _real(self, faces: Bank) -> list[np.ndarray]:
         """A sample's columns, and then how often to draw each."""
@@ -74,7 +85,9 @@ class Puppetry:
         return columns(samples)
 
     def _with_blinks(self) -> Bank:
-        lowered = with_lowered_lids(self.trusted.take(np.s_[::LOWERED_EVERY]), np.random.default_rng(self.run.seed))
+        lowered = with_lowered_lids(
+            self.trusted.take(np.s_[::LOWERED_EVERY]), np.random.default_rng(self.run.seed)
+        )
         return Bank(*map(np.concatenate, zip(self.trusted, lowered, strict=True)))
 
     def _lookalikes(self) -> list[np.ndarray]:
@@ -102,7 +115,9 @@ class Puppetry:
 
     def _grow(self, name: str, start: Path, layout: str, path: Path) -> None:
         school = self._school(name == "first")
-        export_locator(school.grow(name, start, layout, self.run), lambda: school.batch(COURSES[name])[0], path)
+        export_locator(
+            school.grow(name, start, layout, self.run), lambda: school.batch(COURSES[name])[0], path
+        )
 
     def _first(self) -> Path:
         if not (path := self.run.checkpoints / "first.onnx").exists():

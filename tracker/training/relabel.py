@@ -6,11 +6,11 @@ from scipy.linalg import polar
 from tracker.alignment.locator import OTHER_STARTS, Locator, consensus
 from tracker.geometry.window import placement_around, roll_of, to_window
 from tracker.training import bank
-from tracker.training.bank import SIDE, VIEW, Bank
+from tracker.training.bank import SIDE, Bank
 
 LEAST_PRESENCE = 2.0
 SUREST = 0.85  # share of the faces that is kept: those whose views agree best
-_STORED = np.column_stack([np.eye(2) * SIDE / 2 / VIEW, [SIDE / 2 - 0.5] * 2])
+_STORED = bank.stored_placement()[:2]
 
 
 def relabelled(faces: Bank, locator: Locator) -> Bank:

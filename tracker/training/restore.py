@@ -39,13 +39,19 @@ def grown_locator(path: Path, name: str, more: Growth) -> LocatorNetwork:
     network = LocatorNetwork(old.rest * np.float32(OFFSET_UNIT), name, more)
     whole, mix, last = (
         (torch.from_numpy((weights * terms[0]).T), torch.from_numpy(terms[1]))
-        for weights, terms in ((old.whole, old.whole_terms), (old.mix, old.mix_terms), (old.last, old.last_terms))
+        for weights, terms in (
+            (old.whole, old.whole_terms),
+            (old.mix, old.mix_terms),
+            (old.last, old.last_terms),
+        )
     )
     state, reads, mixed, points = network.state_dict(), len(old.read), len(mix[1]), 3 * POINTS
     if state["read"].shape[2] not in (reads, reads + more.read):
         raise TrackerError(f"{path}: not a network that this recipe made")
     state["attend"][:] = restore_convolutions(network, path)["network.attend"]
-    state["read"][..., :reads] = torch.from_numpy(old.read).unflatten(1, (-1, POINTS)).permute(2, 1, 0) / READ_GAIN
+    state["read"][..., :reads] = (
+        torch.from_numpy(old.read).unflatten(1, (-1, POINTS)).permute(2, 1, 0) / READ_GAIN
+    )
     state["whole.2.weight"][:] = whole[0].unflatten(1, (9, -1)).mT.flatten(1)
     state["whole.2.bias"][:], state["mix.0.bias"][:mixed] = whole[1], mix[1]
     local, others = mix[0].tensor_split([reads * POINTS], 1)
@@ -55,7 +61,9 @@ def grown_locator(path: Path, name: str, more: Growth) -> LocatorNetwork:
     units, known = CORRECTION_GAIN * network.units.repeat(POINTS), len(last[1]) - points
     state["correct.weight"].zero_()[:, :mixed] = last[0][:points] / units[:, None]
     state["correct.bias"][:] = (last[1][:points] - network.origin.flatten()) / units
-    state["is_face.weight"].mul_(0.05)[:known] = nn.functional.pad(last[0][points:], (0, len(state["mix.0.bias"]) - mixed))
+    state["is_face.weight"].mul_(0.05)[:known] = nn.functional.pad(
+        last[0][points:], (0, len(state["mix.0.bias"]) - mixed)
+    )
     state["is_face.bias"][1 : 1 + POINTS] = 2.0  # most points are in view
     state["is_face.bias"][1 + POINTS + 9 :] = -2.5  # and most shapes at rest
     state["is_face.bias"][:known] = last[1][points:]

@@ -14,8 +14,8 @@ from tracker.training import bank
 from tracker.training.bank import MEASURED, VIEW, Bank
 from tracker.training.lids import shut_eyes
 from tracker.training.puppets import acting
-from tracker.training.puppets.dress import GLASSES, MASK, SUNGLASSES, Outfit, Project
-from tracker.training.puppets.puppet import PHOTO_DISTANCE, Puppet, fitted_head, seen_from
+from tracker.training.puppets.dress import GLASSES, MASK, SUNGLASSES, Outfit
+from tracker.training.puppets.puppet import PHOTO_DISTANCE, Puppet, fitted_head, projection
 from tracker.training.puppets.rig import Rig
 
 SIDE = 176  # pixels of a sample's picture
@@ -25,7 +25,9 @@ PUPPET_DOUBT = 0.014  # window units: people's labels of a puppet would miss its
 PER_PHOTO = {True: 12, False: 4}  # puppets in a row from a neutral photo, and from another
 LEAST_TEXTURE = 85  # pixels of face
 FEW_PEOPLE = ("clips", "pointing04")
-_LID_SHAPES = [channels(*(f"eye{name}{side}" for name in ("Blink", "Squint", "Wide"))) for side in ("Right", "Left")]
+_LID_SHAPES = [
+    channels(*(f"eye{name}{side}" for name in ("Blink", "Squint", "Wide"))) for side in ("Right", "Left")
+]
 _SIDES = np.sign(np.arange(POINTS) - MIRROR)  # 1 for the picture's right
 _SIDES[[55, 56, 58, 59, 65, 67]] = 1, 1, -1, -1, 1, -1
 _OF_THE_EYES = channels("eye")
@@ -66,7 +68,18 @@ def is_neutral(faces: Bank) -> np.ndarray:
     gaps = faces.shape[..., LOWER, 1] - faces.shape[..., UPPER, 1]
     return (
         (most("mouthSmile") < 0.17)
-        & (most("jawOpen", "mouthFrown", "mouthUpperUp", "mouthLowerDown", "mouthStretch", "mouthLeft", "mouthRight") < 0.09)
+        & (
+            most(
+                "jawOpen",
+                "mouthFrown",
+                "mouthUpperUp",
+                "mouthLowerDown",
+                "mouthStretch",
+                "mouthLeft",
+                "mouthRight",
+            )
+            < 0.09
+        )
         & (most("mouthPress", "mouthRoll", "mouthDimple", "mouthFunnel") < 0.25)
         & (most("browDown", "browInnerUp", "mouthShrugLower", "eyeBlink") < 0.4)
         & (most("browOuterUp", "mouthPucker", "eyeLookDown") < 0.55)
@@ -94,7 +107,12 @@ def _visible(face: Bank, usual_doubts: np.ndarray) -> np.ndarray:
     x, y = bank.to_pixels(face.shape).astype(int).clip(5, bank.SIDE - 6).T
     skin = np.median(face.picture[y[[29, 30, 31, 35, 8]], x[[29, 30, 31, 35, 8]]])
     for eye in (RIGHT_EYE, LEFT_EYE):
-        if np.percentile(face.picture[y[eye].min() - 4 : y[eye].max() + 5, x[eye].min() : x[eye].max() + 1], 85) < 0.45 * skin:
+        if (
+            np.percentile(
+                face.picture[y[eye].min() - 4 : y[eye].max() + 5, x[eye].min() : x[eye].max() + 1], 85
+            )
+            < 0.45 * skin
+        ):
             visible[eye] = np.nan
     if not abs(face.rotation[2, 0]) < 0.45:
         visible[np.where(face.shape[30, 0] < 0, -1, 1) * _SIDES > 0] = np.nan
@@ -120,26 +138,43 @@ def real_samples(faces: Bank, rig: Rig, rng: np.random.Generator) -> Iterator[tu
         face, expression = faces.take(row), np.full(len(CHANNELS), np.nan)
         if neutral[row]:  # which is what zero means for the puppets too
             expression[:], expression[_OF_THE_EYES] = 0, np.nan
-        picture, visible = cv2.resize(face.picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA), _visible(face, usual)
-        sample = Sample(picture, face.shape, face.doubts, visible, face.rotation, expression, face.blendshapes)
+        picture, visible = (
+            cv2.resize(face.picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA),
+            _visible(face, usual),
+        )
+        sample = Sample(
+            picture, face.shape, face.doubts, visible, face.rotation, expression, face.blendshapes
+        )
         yield row, sample
         if rng.random() < 0.33:
             fit, dressed = fitted_head(rig, face, rig.identity[:10]), picture.astype(np.float32)
-            to_pixels = np.column_stack([np.eye(2) * fit.scale * SIDE / 2 / VIEW, bank.to_pixels(fit.centre, SIDE)])
-            hidden = Outfit(rng.choice(3, p=(0.15, 0.45, 0.4)), rng.integers(2**32)).draw(
-                dressed, _projection(rig, fit.rotation, PHOTO_DISTANCE, to_pixels), fit.rotation,
+            to_pixels = np.column_stack(
+                [np.eye(2) * fit.scale * SIDE / 2 / VIEW, bank.to_pixels(fit.centre, SIDE)]
+            )
+            hidden = Outfit(rng.choice(3, p=(0.15, 0.45, 0.4)), int(rng.integers(2**32))).draw(
+                dressed, projection(rig, fit.rotation, PHOTO_DISTANCE, to_pixels), fit.rotation,
                 bank.to_pixels(face.shape, SIDE), float(picture[72:104, 72:104].mean()),
             )  # fmt: skip
             yield row, sample._replace(picture=_bytes(dressed), visible=np.where(hidden, 0, visible))
 
 
 def real_eyes(faces: Bank) -> Iterator[EyeSample]:
-    for face in map(faces.take, np.flatnonzero(faces.size > 70)):
+    for face in map(faces.take, np.flatnonzero(faces.size > 70).tolist()):
         for side, centre in enumerate(_eye_middles(face.shape)):
             if (face.rotation[2, 0] * (2 * side - 1)) < 0.6:
-                to_patch = _to_patch(centre) @ [[2 * VIEW / bank.SIDE, 0, bank.from_pixels(0)], [0, 2 * VIEW / bank.SIDE, bank.from_pixels(0)], [0, 0, 1]]
-                patch = cv2.warpAffine(face.picture, to_patch, EYE_PATCH, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-                yield _eye(side, patch, face.shape, face.rotation, face.irises, face.gaze, np.full(len(CHANNELS), np.nan))
+                to_patch = _to_patch(centre) @ np.linalg.inv(bank.stored_placement())
+                patch = cv2.warpAffine(
+                    face.picture, to_patch, EYE_PATCH, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+                )
+                yield _eye(
+                    side,
+                    patch,
+                    face.shape,
+                    face.rotation,
+                    face.irises,
+                    face.gaze,
+                    np.full(len(CHANNELS), np.nan),
+                )
 
 
 def puppet_samples(
@@ -157,24 +192,36 @@ def puppet_samples(
             count -= 1
 
 
-def _puppet_sample(puppet: Puppet, scenery: list[np.ndarray], rng: np.random.Generator) -> tuple[Sample, list[EyeSample]]:
+def _puppet_sample(
+    puppet: Puppet, scenery: list[np.ndarray], rng: np.random.Generator
+) -> tuple[Sample, list[EyeSample]]:
     chance, photo = rng.random(), puppet.photo
     in_place = puppet.neutral and chance < 0.35
     puppet.restyle(rng, in_place)
-    rotation = puppet.fit.rotation if in_place else acting.any_rotation(rng, chance > (0.65 if puppet.neutral else 0.15))
-    act = acting.any_act(rng, rotation) if puppet.neutral else acting.Act(rotation, np.zeros(2), np.zeros(len(CHANNELS)))
+    rotation = (
+        puppet.fit.rotation
+        if in_place
+        else acting.any_rotation(rng, chance > (0.65 if puppet.neutral else 0.15))
+    )
+    act = (
+        acting.any_act(rng, rotation)
+        if puppet.neutral
+        else acting.Act(rotation, np.zeros(2), np.zeros(len(CHANNELS)))
+    )
     posed = puppet.posed(act, PHOTO_DISTANCE if in_place else 1 / rng.uniform(1 / 4000, 1 / 450))
     placement = placement_around(np.ascontiguousarray(posed.points[:, :2]))
     from_mm = np.vstack([cv2.invertAffineTransform(placement), (0, 0, 1)])
-    to_pixels = np.column_stack([np.eye(2) * SIDE / 2 / VIEW, [SIDE / 2 - 0.5] * 2]) @ from_mm
+    to_pixels = bank.stored_placement(SIDE)[:2] @ from_mm
     behind = puppet.setting(to_pixels, (SIDE, SIDE)) if in_place else any_scenery(scenery, (SIDE, SIDE), rng)
-    outfit = rng.choice([GLASSES, SUNGLASSES, MASK, -1], p=(0.13, 0.05, 0.04, 0.78)), rng.integers(2**32)
+    outfit = rng.choice([GLASSES, SUNGLASSES, MASK, -1], p=(0.13, 0.05, 0.04, 0.78)), int(rng.integers(2**32))
 
     def drawn(matrix: np.ndarray, behind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         picture, visible = puppet.drawn(posed, matrix, behind, matrix is not to_pixels)
         if outfit[0] >= 0:
-            project = _projection(puppet.rig, rotation, posed.distance, matrix)
-            visible &= ~Outfit(*outfit).draw(picture, project, rotation, transformed(posed.points[:, :2], matrix), puppet.skin)
+            project = projection(puppet.rig, rotation, posed.distance, matrix)
+            visible &= ~Outfit(*outfit).draw(
+                picture, project, rotation, transformed(posed.points[:, :2], matrix), puppet.skin
+            )
         return picture, visible
 
     picture, visible = drawn(to_pixels, behind)
@@ -191,9 +238,21 @@ def _puppet_sample(puppet: Puppet, scenery: list[np.ndarray], rng: np.random.Gen
             back = matrix @ np.vstack([cv2.invertAffineTransform(to_pixels), (0, 0, 1)])
             patch = drawn(matrix, cv2.warpAffine(behind, back, EYE_PATCH))[0]
             patch = _bytes(cv2.GaussianBlur(patch, (3, 3), rng.uniform(0.45, 0.8)))
-            eyes.append(_eye(side, patch, shape, turned, transformed(posed.irises, from_mm[:2]), level @ act.gaze, expression))
+            eyes.append(
+                _eye(
+                    side,
+                    patch,
+                    shape,
+                    turned,
+                    transformed(posed.irises, from_mm[:2]),
+                    level @ act.gaze,
+                    expression,
+                )
+            )
     picture = cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.6))
-    return Sample(_bytes(picture), shape, np.full(POINTS, PUPPET_DOUBT), visible, turned, expression, peer), eyes
+    return Sample(
+        _bytes(picture), shape, np.full(POINTS, PUPPET_DOUBT), visible, turned, expression, peer
+    ), eyes
 
 
 def any_scenery(scenery: list[np.ndarray], size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
@@ -202,11 +261,9 @@ def any_scenery(scenery: list[np.ndarray], size: tuple[int, int], rng: np.random
     high, wide = (np.array(picture.shape) * rng.uniform(0.15, 1)).astype(int) + 1
     top, left = rng.integers(np.array(picture.shape) - (high, wide) + 2)
     part = cv2.resize(picture[top : top + high, left : left + wide], size).astype(np.float32)
-    return part + np.float32(min(max(rng.uniform(-1, 1.3), 0), 0.97)) * (np.float32(rng.uniform(10, 250)) - part)
-
-
-def _projection(rig: Rig, rotation: np.ndarray, distance: float, to_pixels: np.ndarray) -> Project:
-    return lambda flat: transformed(seen_from(rig.placed(flat), rotation, distance)[:, :2], to_pixels)
+    return part + np.float32(min(max(rng.uniform(-1, 1.3), 0), 0.97)) * (
+        np.float32(rng.uniform(10, 250)) - part
+    )
 
 
 def _eye_middles(shape: np.ndarray) -> np.ndarray:
@@ -215,11 +272,19 @@ def _eye_middles(shape: np.ndarray) -> np.ndarray:
 
 def _to_patch(centre: np.ndarray) -> np.ndarray:
     """From window units to the pixels of an eye's patch."""
-    return np.column_stack([np.eye(2) / EYE_PATCH_STEP, (np.array(EYE_PATCH) - 1) / 2 - centre / EYE_PATCH_STEP])
+    return np.column_stack(
+        [np.eye(2) / EYE_PATCH_STEP, (np.array(EYE_PATCH) - 1) / 2 - centre / EYE_PATCH_STEP]
+    )
 
 
 def _eye(
-    side: int, patch: np.ndarray, shape: np.ndarray, rotation: np.ndarray, irises: np.ndarray, gaze: np.ndarray, expression: np.ndarray
+    side: int,
+    patch: np.ndarray,
+    shape: np.ndarray,
+    rotation: np.ndarray,
+    irises: np.ndarray,
+    gaze: np.ndarray,
+    expression: np.ndarray,
 ) -> EyeSample:
     flip, pair = np.array([1 - 2 * side, 1, 1]), slice(2 * side, 2 * side + 2)
     gap = max((shape[LOWER[pair], 1] - shape[UPPER[pair], 1]).mean(), 0)

@@ -1,16 +1,16 @@
 """Clips with known landmarks, made by moving and bending a labelled still."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from tracker.geometry.window import placement_around, to_window
+from tracker.training.bank import VIEW
 from tracker.training.bends import BUMPS, bump_heights, unbent
 from tracker.training.lids import shut_eyes
-
-VIEW = 1.6  # a frame shows this many window units either side of its centre
+from tracker.training.puppets.film import wander
 
 
 def animated(
@@ -18,10 +18,7 @@ def animated(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Grey frames of `size` pixels with their true shapes: the head sways, the face works, the eyes blink."""
 
-    def smooth(*dimensions: int, pace: float) -> np.ndarray:
-        steps = gaussian_filter1d(rng.standard_normal((count + 60, *dimensions)), pace, axis=0)
-        return steps[30:-30] * np.sqrt(3.5 * pace)
-
+    smooth = partial(wander, rng, count)
     axis = ((np.arange(size) + 0.5) * 2 / size - 1) * VIEW
     grid = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2).astype(np.float32)
     heights = bump_heights(grid, BUMPS).astype(np.float32)

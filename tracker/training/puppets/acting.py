@@ -24,13 +24,17 @@ DISPLAYS: list[tuple[float, dict[str, float]]] = [
     (4, {"jawOpen": 0.3}), (2, {"jawOpen": 0.9}), (1, {"jawOpen": 0.5, "mouthClose": 0.5}),
     (3, {"jawOpen": 0.25, "mouthLowerDown": 0.6, "mouthUpperUp": 0.3}),
     (1, {"jawOpen": 0.3, "mouthFunnel": 0.7, "mouthPucker": 0.5}),
-    (4, {"mouthSmile": 1, "cheekSquint": 0.9, "mouthUpperUp": 0.6, "mouthLowerDown": 0.8, "eyeSquint": 0.5, "jawOpen": 0.12}),
+    (4, {"mouthSmile": 1, "cheekSquint": 0.9, "mouthUpperUp": 0.6, "mouthLowerDown": 0.8, "eyeSquint": 0.5,
+        "jawOpen": 0.12}),
     (1.5, {"mouthSmile": 0.9, "mouthUpperUp": 0.5, "mouthLowerDown": 0.8, "jawOpen": 0.1}),
     (1.5, {"browInnerUp": 1, "browOuterUp": 1, "eyeWide": 1, "jawOpen": 0.7}),
-    (1.5, {"browInnerUp": 1, "browDown": 0.6, "eyeWide": 0.8, "mouthStretch": 1, "mouthLowerDown": 0.8, "jawOpen": 0.15}),
-    (1.5, {"browInnerUp": 0.9, "browDown": 0.6, "mouthFrown": 1, "mouthShrugLower": 0.8, "mouthShrugUpper": 0.4}),
+    (1.5, {"browInnerUp": 1, "browDown": 0.6, "eyeWide": 0.8, "mouthStretch": 1, "mouthLowerDown": 0.8,
+        "jawOpen": 0.15}),
+    (1.5, {"browInnerUp": 0.9, "browDown": 0.6, "mouthFrown": 1, "mouthShrugLower": 0.8,
+        "mouthShrugUpper": 0.4}),
     (1.5, {"browDown": 1, "eyeSquint": 0.9, "lipsTight": 1, "mouthPress": 0.7, "mouthShrugLower": 0.4}),
-    (1.5, {"noseSneer": 1, "browDown": 0.8, "eyeSquint": 0.8, "cheekSquint": 0.6, "mouthUpperUp": 0.6, "mouthShrugLower": 0.4}),
+    (1.5, {"noseSneer": 1, "browDown": 0.8, "eyeSquint": 0.8, "cheekSquint": 0.6, "mouthUpperUp": 0.6,
+        "mouthShrugLower": 0.4}),
 ]  # fmt: skip
 _OFTEN = np.array([often for often, _ in DISPLAYS]) / sum(often for often, _ in DISPLAYS)
 _SHAPES = [[(channels(stem), most) for stem, most in display.items()] for _, display in DISPLAYS]

@@ -7,11 +7,12 @@ import numpy as np
 
 from tracker.analysis.blendshapes import CHANNELS, channels
 from tracker.analysis.head_fit import JAW, NO_ROTATION, HeadFit, fit_head
-from tracker.geometry.shapes import LEFT_EYE, LOWER, RIGHT_EYE, UPPER
+from tracker.geometry.shapes import LEFT_EYE, LOWER, RIGHT_EYE, UPPER, transformed
 from tracker.training import bank
 from tracker.training.bank import VIEW, Bank
 from tracker.training.puppets import shading, wrinkles
 from tracker.training.puppets.acting import BLINK, Act
+from tracker.training.puppets.dress import Project
 from tracker.training.puppets.raster import interpolated, normals_of, rasterised
 from tracker.training.puppets.rig import LEFT_BALL, SCALP, Rig
 from tracker.training.puppets.shading import PUPIL_DEPTH, Colouring, shaded
@@ -20,8 +21,12 @@ PHOTO_DISTANCE = 1200.0  # mm; what photos are taken to be shot from
 ROTATION_NOISE = np.radians(2.0)  # of a labeller's rotation
 SURENESS = 1 / np.repeat([3.5, 2.5, 1.4, 1.0, 1.4], [17, 10, 9, 12, 20])  # jaw, brows, nose, eyes, mouth
 _FITTED = channels("jawOpen", "mouthSmile", "mouthUpperUp", "mouthLowerDown", "mouthStretch", "mouthPucker")
-_LIDS = [channels(*(f"eye{name}{side}" for name in ("Blink", "LookDown", "Squint"))) for side in ("Right", "Left")]
-_YIELDING = [channels(*(f"eye{name}{side}" for name in ("LookDown", "LookUp", "Squint"))) for side in ("Left", "Right")]
+_LIDS = [
+    channels(*(f"eye{name}{side}" for name in ("Blink", "LookDown", "Squint"))) for side in ("Right", "Left")
+]
+_YIELDING = [
+    channels(*(f"eye{name}{side}" for name in ("LookDown", "LookUp", "Squint"))) for side in ("Left", "Right")
+]
 _LOOK_DOWN = channels("eyeLookDown")
 _EYE_CENTRES = np.array([(-31.7, -35.7, -83.0), (31.7, -35.7, -83.0)])  # of real eyes, in ICT's frame
 ONE_SIDED_FROM = 0.2  # radians of yaw from which the photo's near side stands for both
@@ -47,6 +52,10 @@ def seen_from(points: np.ndarray, rotation: np.ndarray, distance: float) -> np.n
     turned[:, 0] *= near
     turned[:, 1] *= near
     return turned
+
+
+def projection(rig: Rig, rotation: np.ndarray, distance: float, to_pixels: np.ndarray) -> Project:
+    return lambda flat: transformed(seen_from(rig.placed(flat), rotation, distance)[:, :2], to_pixels)
 
 
 def fitted_head(rig: Rig, photo: Bank, modes: np.ndarray) -> HeadFit:
@@ -85,11 +94,17 @@ class Puppet:
         """New light, hair, eyes and teeth. `in_place` keeps the photo's light and hair."""
         picture, shape = self.photo.picture, self.photo.shape
         self._in_photo = self._as_shot if in_place else self._all_round
-        x, y = bank.to_pixels((shape[[2, 14, 28, 29]] + shape[[31, 35, 28, 29]]) / 2).astype(int).clip(0, len(picture) - 1).T
+        x, y = (
+            bank.to_pixels((shape[[2, 14, 28, 29]] + shape[[31, 35, 28, 29]]) / 2)
+            .astype(int)
+            .clip(0, len(picture) - 1)
+            .T
+        )
         self.skin = skin = float(picture[y, x].mean()) + 2
         white = min(skin * rng.uniform(0.7, 1.3) + rng.uniform(0, 35), 245)
         self._colours = Colouring(
-            skin * rng.uniform(0.6, 1), skin * rng.uniform(0.08, 0.5), min(skin * rng.uniform(0.7, 1.4) + rng.uniform(0, 45), 245), white,
+            skin * rng.uniform(0.6, 1), skin * rng.uniform(0.08, 0.5),
+            min(skin * rng.uniform(0.7, 1.4) + rng.uniform(0, 45), 245), white,
             0.08 + 0.6 * rng.random() ** 2, rng.uniform(5.3, 6.7), rng.uniform(1.2, 3.0),
             max(rng.uniform(-120, 220), 0), rng.normal(0, 1.8), rng.normal(-1, 1.3), rng.uniform(0.3, 1.3),
         )  # fmt: skip
@@ -108,14 +123,16 @@ class Puppet:
             above = rng.uniform(-115, -78) - y + 0.45 * np.maximum(z + 85, 0)
             self._hairline = (np.maximum(behind, above) / rng.uniform(4, 14)).astype(np.float32)
         strands = cv2.resize(rng.standard_normal((rng.integers(4, 40), 96), np.float32), (128, 128))
-        self._hair = (skin * rng.uniform(0.3, 1.1) ** 2 * np.exp(rng.uniform(0.1, 0.4) * strands)).astype(np.float32)
+        self._hair = (skin * rng.uniform(0.3, 1.1) ** 2 * np.exp(rng.uniform(0.1, 0.4) * strands)).astype(
+            np.float32
+        )
 
     def posed(self, act: Act, distance: float) -> Posed:
         rig, local, shown = self.rig, self.vertices.copy(), act.expression * self._gains
         for blink, others in zip(BLINK, _YIELDING, strict=True):
             shown[others] *= 1 - act.expression[blink]
         lines = np.zeros((wrinkles.BOTTOM - wrinkles.TOP, 2 * wrinkles.HALF_WIDTH), np.float32)
-        for channel in np.flatnonzero(shown):
+        for channel in np.flatnonzero(shown).tolist():
             cv2.scaleAdd(rig.expression[channel], shown[channel], local, local)
             if channel in self._wrinkles:
                 lines += self._wrinkles[channel] * np.float32(act.expression[channel] ** 1.2)
@@ -125,7 +142,9 @@ class Puppet:
         layers[:, : shading.FLAT], layers[:, shading.FLAT : shading.LIGHT] = self._in_photo, rig.flat
         folds = (1 + self._folds * (fall - self._normals @ light)).clip(0.4, 1.5)
         layers[:, shading.LIGHT] = folds * (1 + self._relight * (1.25 * np.maximum(fall, 0.1) - 1))
-        layers[:, shading.LID] = np.minimum(shown[BLINK] + 0.6 * shown[_LOOK_DOWN], 1).astype(np.float32) @ rig.lids
+        layers[:, shading.LID] = (
+            np.minimum(shown[BLINK] + 0.6 * shown[_LOOK_DOWN], 1).astype(np.float32) @ rig.lids
+        )
         layers[:, shading.HAIR], layers[:, shading.LOCAL :] = self._hairline, local
         seen, pupils = seen_from(local, act.rotation, distance), self._eyes + PUPIL_DEPTH * act.gaze_in_head
         points, irises = rig.points_of(seen, act.rotation), seen_from(pupils, act.rotation, distance)[:, :2]
@@ -136,8 +155,10 @@ class Puppet:
             points[side] = np.where(crossed, middles, points[side])
         return Posed(act, distance, seen, layers, np.exp(lines), pupils, points.astype(float), irises)
 
-    def drawn(self, posed: Posed, to_pixels: np.ndarray, behind: np.ndarray, eyes_only: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The puppet over a grey picture, as float32, and which of its points the head itself does not hide."""
+    def drawn(
+        self, posed: Posed, to_pixels: np.ndarray, behind: np.ndarray, eyes_only: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The puppet over a grey picture, as float32, and which points the head itself does not hide."""
         rig, (height, width), per_mm = self.rig, behind.shape, float(np.hypot(*to_pixels[:, 0]))
         triangles = rig.round_the_eyes if eyes_only else rig.triangles
         hit, weights, depth = rasterised(posed.seen, to_pixels, triangles, width, height)
@@ -167,7 +188,9 @@ class Puppet:
         per_mm = self.fit.scale * len(self.photo.picture) / 2 / VIEW
         to_photo = np.column_stack([np.eye(2) * per_mm, bank.to_pixels(self.fit.centre)])
         matrix = to_pixels @ np.vstack([cv2.invertAffineTransform(to_photo), (0, 0, 1)])
-        return cv2.warpAffine(self.photo.picture, matrix, size, None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE).astype(np.float32)
+        return cv2.warpAffine(
+            self.photo.picture, matrix, size, None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+        ).astype(np.float32)
 
     def _texture_places(self, rng: np.random.Generator) -> np.ndarray:
         """(V, 2) pixels of the photo."""

@@ -21,7 +21,7 @@ BEND_REACH = 16.0  # mm over which moving a landmark moves the skin
 # ICT's brows and lids move less than people's do in these.
 GAINS = {"browDown": 1.5, "browInnerUp": 1.3, "eyeSquint": 1.25, "mouthFrown": 1.2, "mouthLowerDown": 1.4}
 # Landmarks' moves in mm at full strength, on the person's left, for what ICT's shapes leave out.
-LEFT_MOVES = {
+LEFT_MOVES: dict[str, dict[int, tuple[float, float, float]]] = {
     "browDownLeft": {22: (-1.2, 1.8, 0), 23: (-0.6, 0.8, 0)},
     "lipsTight": {
         51: (0, 2.4, 1), 52: (-0.4, 3.2, 1), 53: (-1.2, 2.4, 0.5), 54: (-2.5, 0, 0), 64: (-2.2, 0, 0),
@@ -49,7 +49,11 @@ class Rig:
         triangles = stored["triangles"].astype(np.int32)
         self.triangles = triangles[~np.isin(self.part[triangles[:, 0]], (LEFT_IRIS, RIGHT_IRIS))]
         middles = self.flat[self.triangles[:, 0]]
-        self.round_the_eyes = self.triangles[(np.abs(middles[:, 1] + 35) < 52) & (middles[:, 2] < -20) & ~np.isin(self.part[self.triangles[:, 0]], (MOUTH, TEETH))]
+        self.round_the_eyes = self.triangles[
+            (np.abs(middles[:, 1] + 35) < 52)
+            & (middles[:, 2] < -20)
+            & ~np.isin(self.part[self.triangles[:, 0]], (MOUTH, TEETH))
+        ]
         self.twin = KDTree(self.flat).query(self.flat * (-1, 1, 1))[1]
         self._shapes = dict(zip(stored["expression_names"].tolist(), stored["expression"], strict=True))
 
@@ -88,7 +92,9 @@ class Rig:
     def lids(self) -> np.ndarray:
         """(2, V), left first: the skin that comes into view as each upper lid falls, lashes aside."""
         result = []
-        for blink, edge in zip(self.expression[channels("eyeBlink")], (slice(42, 46), slice(36, 40)), strict=True):
+        for blink, edge in zip(
+            self.expression[channels("eyeBlink")], (slice(42, 46), slice(36, 40)), strict=True
+        ):
             shut = self.mean + blink
             x, y, _ = shut[self.landmarks[edge]].T
             above = np.interp(shut[:, 0], x, y) - shut[:, 1]
@@ -106,7 +112,10 @@ class Rig:
         for point in range(8):
             x, y, z = mean[self.landmarks[point]]
             # A path round the face, which ends on the brow, the cheek or the chin.
-            end_x, end_y = np.interp(point, (0, 3, 5, 7), (-30, -34, -24, -6)), y - np.interp(point, (0, 2, 3, 5, 7), (14, 0, 0, 7, 4))
+            end_x, end_y = (
+                np.interp(point, (0, 3, 5, 7), (-30, -34, -24, -6)),
+                y - np.interp(point, (0, 2, 3, 5, 7), (14, 0, 0, 7, 4)),
+            )
             path = [self.landmarks[point]]
             for share in np.linspace(0, 1, 24)[1:]:
                 across = x + (end_x - x) * share**1.6, y + (end_y - y) * share

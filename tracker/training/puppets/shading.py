@@ -61,7 +61,7 @@ def shaded(
     colours: Colouring,
     painted: bool,
 ) -> np.ndarray:
-    """`skin` and `hair` are already sampled at each pixel. Unless `painted`, eyes and teeth are the photo's."""
+    """`skin` and `hair` are given for each pixel. Unless `painted`, eyes and teeth are the photo's."""
     result, offset = np.zeros(part.shape, F32), np.empty(3)
     for y in range(part.shape[0]):
         for x in range(part.shape[1]):

@@ -1,0 +1,41 @@
+"""Puppets of photos that no network has learnt from."""
+
+from functools import cache
+
+import numpy as np
+
+from tracker import FaceTracker
+from tracker.geometry.shapes import LOWER, UPPER
+from tracker.training.bank import model_labelled
+from tracker.training.puppets.puppet import Puppet
+from tracker.training.puppets.rig import Rig
+from tracker.video.pictures import pictures_in, read_picture
+
+BACKDROP = np.full((288, 352), 110, np.uint8)
+FOCAL, PLACE = 600.0, np.array([0, 0, 620.0])  # a face about 135 pixels high
+
+
+@cache
+def rig_of(data):
+    return Rig(data / "head/ict_head.npz")
+
+
+def _is_plain(shape):
+    """Frontal, with eyes open, lips shut and no smile."""
+    gaps, span = shape[LOWER, 1] - shape[UPPER, 1], shape[45, 0] - shape[36, 0]
+    level = shape[[48, 54], 1].mean() > shape[62, 1] - 0.015 and shape[54, 0] - shape[48, 0] < 0.6 * span
+    return level and abs(shape[30, 0]) < 0.15 and gaps[:4].min() > 0.065 and gaps[4:].max() < 0.03
+
+
+def puppets(data, split, count):
+    """The London set's for `test`, and 300-W's validation faces' for `tune`."""
+    aligner, rng = FaceTracker().fitter, np.random.default_rng(0)
+    paths = pictures_in(data / ("london" if split == "test" else "300w/validation"))
+    for path in rng.permutation(paths):
+        picture = read_picture(path)
+        for face in aligner.models.detector.detect(picture)[:1]:
+            photo = model_labelled(aligner, picture, face.placement, split)
+            if split == "test" or _is_plain(photo.shape):
+                yield Puppet(rig_of(data), photo, True, rng)
+                if (count := count - 1) == 0:
+                    return
