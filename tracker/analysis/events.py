@@ -44,8 +44,8 @@ SHORTEST_EXPRESSION = 0.2  # seconds, and also the shortest pause that parts two
 LEAST_NOD, LEAST_SHAKE = radians(4), radians(5)  # of each stroke; talking heads sway by less
 LONGEST_STROKE, HEAD_PAUSE = 0.6, 0.2  # seconds; slower is looking somewhere, and a longer pause is too
 HEAD_SMOOTHING = 0.08  # seconds, so that jitter does not cut a stroke in two
-LEAST_SYLLABLE = 0.025  # eye spans that the lips move, about 2 mm
-LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.5  # seconds: of one opening or closing, and between words
+LEAST_SYLLABLE = 0.02  # eye spans that the lips move, about 2 mm
+LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.7  # seconds: of one opening or closing, and between words
 
 AT_CAMERA, AT_PERSON = radians(7), radians(18)  # between gaze and target; a person's depth is only a guess
 LEAVING = 1.4  # times that angle, where a look ends

@@ -12,7 +12,8 @@ section{display:flex;flex-wrap:wrap;gap:0 1em;align-items:start;border-top:1px s
 section>h3{width:100%} section>div{width:190px} section>img{min-width:min(100%,500px);flex:1}
 figure{display:inline-block;margin:0 1em 1em 0;width:160px;vertical-align:top;font-size:13px}
 table{border-collapse:collapse} th,td{text-align:left;padding:.2em 1.2em .2em 0;vertical-align:top}
-tr+tr>td{border-top:1px solid #eee} section table{font-size:13px} section :is(th,td){padding-right:.5em}
+tr+tr>td{border-top:1px solid #eee} section table{font-size:13px;margin-top:1em}
+section :is(th,td){padding-right:.7em}
 .problem{color:#b00}
 """
 

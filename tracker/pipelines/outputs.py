@@ -14,7 +14,6 @@ from tracker.output.sink import Sink
 from tracker.output.study import EventsCsv
 from tracker.output.summary import Summary
 from tracker.pipelines.options import Options
-from tracker.results import FrameResult
 from tracker.video.reader import Video
 
 FACE_ID = "ID"  # in a suffix, stands for any face id
@@ -83,16 +82,9 @@ def _overlay(done: Tracked, suffix: str) -> Sink:
 
 
 def _report(done: Tracked, suffix: str) -> Sink:
-    from tracker.output.report import write_report  # pandas and Matplotlib are slow to import
+    from tracker.output.report import Report  # Matplotlib is slow to import
 
-    class Report(Sink):
-        def write(self, result: FrameResult) -> None:
-            pass
-
-        def finish(self) -> None:
-            write_report(done.draft(suffix), done.video, done.csv, done.summary)
-
-    return Report()
+    return Report(done.draft(suffix), done.video, done.summary, done.options.as_record())
 
 
 def _events(done: Tracked, suffix: str) -> Sink:
