@@ -16,7 +16,7 @@ def page_of(tmp_path):
     def page_of(script, **settings):
         video = Video(encode(tmp_path / "a.mp4", [np.zeros((16, 16, 3), np.uint8)] * len(script)))
         results = frames(script, rate=10)
-        pour(results, [report.Report(tmp_path / "a.html", video, Summary.of(results, ""), settings)])
+        pour(results, [report.Report(tmp_path / "a.html", video, Summary(), settings)])
         return (tmp_path / "a.html").read_text("utf-8")
 
     return page_of

@@ -21,7 +21,7 @@ def tracked(tmp_path):
     def tracked(name, results, error=""):
         pour(results, [sink := EventsCsv(tmp_path / "events.csv")])
         totals = json.loads(json.dumps(sink.totals()))  # as the record keeps them
-        return StudyVideo(name, Summary.of(results, error), totals, Path(f"{name}.csv"), Path(f"{name}.html"))
+        return StudyVideo(name, Summary(error=error), totals, Path(f"{name}.csv"), Path(f"{name}.html"))
 
     return tracked
 
