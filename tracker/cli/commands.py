@@ -11,8 +11,8 @@ import cv2
 from tracker.cli import align, demo, evaluate, live, track, train
 from tracker.cli.common import say
 from tracker.errors import TrackerError, describe
-from tracker.geometry.kernel import on_first_compile
 from tracker.output.files import installed_version
+from tracker.pipelines.first_run import compiling_in_parallel
 from tracker.signals import INTERRUPTED, interruptible
 
 
@@ -43,7 +43,10 @@ def run(arguments: list[str] | None) -> int:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     chosen = argparse.Namespace(interrupted="interrupted")
     try:
-        with interruptible(), on_first_compile(lambda: say("compiling for this machine; this happens once")):
+        with (
+            interruptible(),
+            compiling_in_parallel(lambda: say("compiling for this machine; this happens once")),
+        ):
             chosen = _parser().parse_args(arguments)
             return int(chosen.run(chosen))
     except BrokenPipeError:

@@ -1,22 +1,55 @@
 """The Numba settings that every kernel shares."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import TypeVar, cast
+from functools import cached_property
+from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
+from numba.core import event, types
+from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., object])
+# Without `forceinline`, a fresh kernel and its cached copy call differently optimised copies of
+# another kernel, and the first run's results differ from all later ones.
+_OPTIONS = {
+    "nopython": True, "nogil": True, "fastmath": True, "error_model": "numpy",
+    "forceinline": True, "no_cfunc_wrapper": True,
+}  # fmt: skip
+
+
+class _Inlined(CPUDispatcher):
+    """A kernel as other kernels see it."""
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile it again for each constant that it is given."""
+        return super().get_call_template([types.unliteral(kind) for kind in arguments], keywords)
+
+
+class Kernel(CPUDispatcher):
+    @cached_property
+    def _numba_type_(self) -> types.Dispatcher:
+        """Calls from other kernels need no wrapper for Python, which is slow to compile."""
+        self._inlined = _Inlined(self.py_func, targetoptions=_OPTIONS | {"no_cpython_wrapper": True})
+        return types.Dispatcher(self._inlined)
+
+    def compile(self, signature: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # the compiler makes so many objects that collecting takes a tenth of its time
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk.
 
-    The cache misses edits in other files, so a kernel calls only kernels of its own module.
+    The cache misses edits in other files, so delete it after editing a kernel that another module calls.
     Kernels spell out their loops: array expressions take several times as long to compile.
     """
-    compiled = numba.njit(fastmath=True, nogil=True, error_model="numpy")(function)
+    compiled = Kernel(function, targetoptions=dict(_OPTIONS))
     with suppress(RuntimeError):  # nowhere is writable, as in some containers: compile on every run
         compiled.enable_caching()
     return cast(Function, compiled)
