@@ -47,10 +47,8 @@ class Record:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._read()
-
-    def _read(self) -> None:
         self.fields: dict[str, Any] = {}
+        self.is_newer = False
         self.problem = ""  # why this record must stay as it is
         try:
             fields = json.loads(self.path.read_bytes())
@@ -61,7 +59,7 @@ class Record:
         if not isinstance(fields, dict) or fields.get("program") != DISTRIBUTION:
             self.problem = f"{self.path} is another program's file"
         elif fields.get("format") not in range(1, FORMAT + 1):
-            self.problem = f"{self.path} is from a newer version of facetrack"
+            self.problem, self.is_newer = f"{self.path} is from a newer version of facetrack", True
         else:
             self.fields = fields
         # Format 1 kept no digests.

@@ -1,5 +1,6 @@
 """A tracked video in a few numbers."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -32,9 +33,9 @@ class Summary:
 
 class Tally(Sink):
     def __init__(self) -> None:
-        self._frames = self._tracked = self._faces = 0
+        self._frames = self._tracked = 0
         self._confidence = self._longest = 0.0
-        self._ids: set[int] = set()
+        self.seen = Counter[int]()  # frames, by face id
         self._gap_start: float | None = None
 
     def write(self, result: FrameResult) -> None:
@@ -46,9 +47,9 @@ class Tally(Sink):
         elif self._gap_start is None:
             self._gap_start = result.timestamp
         for face in result.faces:
-            self._faces, self._confidence = self._faces + 1, self._confidence + face.confidence
-            self._ids.add(face.face_id)
+            self._confidence += face.confidence
+            self.seen[face.face_id] += 1
 
     def summary(self, error: str) -> Summary:
-        share, confidence = self._tracked / max(self._frames, 1), self._confidence / max(self._faces, 1)
-        return Summary(self._frames, share, self._longest, tuple(sorted(self._ids)), confidence, error)
+        share, confidence = self._tracked / max(self._frames, 1), self._confidence / max(self.seen.total(), 1)
+        return Summary(self._frames, share, self._longest, tuple(sorted(self.seen)), confidence, error)

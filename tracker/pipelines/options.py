@@ -34,6 +34,8 @@ class Options:
     overlay: bool = False
     report: bool = False
     per_person: bool = False
+    face_crops: bool = False
+    mouth_crops: bool = False
 
     # Results made with one of these hold something that results made without it do not.
     ADDING: ClassVar = ("locator", "second_pass", "analyse", "blendshapes")
@@ -55,7 +57,15 @@ class Options:
             raise TrackerError("--blendshapes needs the analysis that --landmarks-only leaves out")
         if self.openface and not self.analyse:
             raise TrackerError("--openface needs the analysis that --landmarks-only leaves out")
-        if self.openface and (self.blendshapes or self.overlay or self.report or self.per_person):
+        extras = (
+            self.blendshapes,
+            self.overlay,
+            self.report,
+            self.per_person,
+            self.face_crops,
+            self.mouth_crops,
+        )
+        if self.openface and any(extras):
             raise TrackerError(
                 "--openface writes OpenFace's columns and nothing else; run again for the rest"
             )

@@ -4,10 +4,13 @@ A video's output also needs a field of its name in `Options`.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from tracker.output.crops import CropVideos
 from tracker.output.overlay import Overlay
 from tracker.output.rows import PerPersonCsv
 from tracker.output.sink import Sink
@@ -17,6 +20,7 @@ from tracker.pipelines.options import Options
 from tracker.video.reader import Video
 
 FACE_ID = "ID"  # in a suffix, stands for any face id
+MOST_CROPPED = 64  # people; each has an encoder and two files open
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,11 @@ class Tracked:
     """A video whose CSV is finished."""
 
     video: Video
-    csv: Path
     summary: Summary
+    seen: Counter[int]  # frames, by face id
     options: Options
     draft: Callable[[str], Path]  # from a suffix, where to write that file
+    notes: list[str]  # for the user; an output may add to them
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,13 @@ def _per_person(done: Tracked, suffix: str) -> Sink:
     return PerPersonCsv(paths, done.options.layout())
 
 
+def _crops(part: str, done: Tracked, suffix: str) -> Sink:
+    if len(done.seen) > MOST_CROPPED:
+        done.notes.append(f"{done.video.path}: {part} crops are of the {MOST_CROPPED} people seen longest")
+    chosen = (number for number, _ in done.seen.most_common(MOST_CROPPED))
+    return CropVideos(((n, done.draft(suffix.replace(FACE_ID, str(n)))) for n in chosen), done.video, part)
+
+
 def _overlay(done: Tracked, suffix: str) -> Sink:
     return Overlay(done.draft(suffix), done.video)
 
@@ -115,6 +127,10 @@ OPTIONAL_OUTPUTS = [
     VideoOutput("per_person", f".face{FACE_ID}.csv", "each person, with a row for every frame", _per_person),
     OVERLAY,
     REPORT,
+    VideoOutput(
+        "face_crops", f".face{FACE_ID}.crop.mp4", "each face, steadied", partial(_crops, "face"), True
+    ),
+    VideoOutput("mouth_crops", f".face{FACE_ID}.mouth.mp4", "each mouth", partial(_crops, "mouth"), True),
 ]
 VIDEO_OUTPUTS = [VideoOutput("events", ".events.csv", "blinks, smiles, nods", _events), *OPTIONAL_OUTPUTS]
 LIVE_OUTPUTS = [

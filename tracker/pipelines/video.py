@@ -97,7 +97,9 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
                     claim, options, **about
                 )  # with no summary, it tells a rerun that the job is unfinished
                 summary = tally.summary(damage)
-                done = Tracked(video, csv, summary, options, lambda end: claim.draft(csv.with_suffix(end)))
+                done = Tracked(
+                    video, summary, tally.seen, options, lambda end: claim.draft(csv.with_suffix(end)), notes
+                )
                 totals = _write_outputs(done, recording.results(), progress)
             for path in claim.drafted:
                 claim.publish(path)

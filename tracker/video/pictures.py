@@ -32,7 +32,8 @@ def pictures_in(folder: Path, pattern: str = "*") -> list[Path]:
     def order(path: Path) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
-    found = (path for path in folder.glob(pattern) if not path.name.startswith("."))
+    depth = len(folder.parts)
+    found = (path for path in folder.glob(pattern) if not any(p.startswith(".") for p in path.parts[depth:]))
     return sorted((path for path in found if path.suffix.lower() in PICTURE_SUFFIXES), key=order)
 
 

@@ -20,9 +20,9 @@ BT601, LIMITED = 6, 1
 
 
 class VideoWriter:
-    """Pictures of one size, with the sound of `source`. A lower `crf` keeps more detail."""
+    """Pictures with the sound of `source`. A lower `crf` keeps more detail; 0 threads is all."""
 
-    def __init__(self, path: Path, source: Video, crf: int = 21) -> None:
+    def __init__(self, path: Path, source: Video, crf: int = 21, threads: int = 0) -> None:
         self._output = av.open(
             f"file:{path.absolute()}", "w", "mp4", container_options={"movflags": "faststart"}
         )
@@ -30,6 +30,7 @@ class VideoWriter:
         self._stream = self._output.add_stream("libx264", rate, settings | {"crf": str(crf)})
         codec = self._stream.codec_context
         codec.thread_type, codec.time_base, codec.colorspace, codec.color_range = "AUTO", TICK, BT601, LIMITED
+        codec.thread_count = threads
         self._source, self._first, self._time = source, 0.0, 0.0
         self._sound: _Sound | None = None
 
