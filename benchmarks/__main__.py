@@ -62,7 +62,7 @@ def main():
     if "clips" in chosen.only:
         show("Whole clips", steadiness.whole_clips(data, split, runners, Peer("refined", data)))
     if "identity" in chosen.only:
-        show("Identity", identity.montages(identity.cast_of(data, split)))
+        show("Identity", identity.identity(data, split))
         show("Verification", identity.verification(data))
     if "pose" in chosen.only:
         show("Pose against OpenFace", pose.against_openface(data))

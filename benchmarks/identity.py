@@ -105,12 +105,88 @@ def montages(groups, **settings):
         people = [groups[i][rng.integers(len(groups[i]))] for i in rng.choice(len(groups), 3, replace=False)]
         frames, script = montage(people, rng)
         scores.append(
-            [judge(results, script) for results in one_and_two_passes(FaceTracker(**settings), frames)]
+            [
+                judge(results, script)
+                for results in one_and_two_passes(FaceTracker(analyse=False, **settings), frames)
+            ]
         )
     totals = zip(("one pass", "second pass"), np.sum(scores, 0), strict=True)
     return {
-        name: {"montages": MONTAGES, "wrong merges": int(merges), "returns kept %": 50 * kept / MONTAGES}
+        name: {"trials": MONTAGES, "wrong merges": int(merges), "returns kept %": 50 * kept / MONTAGES}
         for name, (merges, kept) in totals
+    }
+
+
+def dissolves(groups, count=100, length=30, **settings):
+    """One person fades into another in the same place, for `length` frames. Each is clear for two seconds."""
+    rng, merges, mixed = np.random.default_rng(0), 0, 0
+    for _ in range(count):
+        pair = [groups[i][rng.integers(len(groups[i]))] for i in rng.choice(len(groups), 2, replace=False)]
+        tracker, total, seen = FaceTracker(analyse=False, **settings), 4 * STRETCH + length, []
+        old, new = (back_and_forth(tiles, rng.integers(len(tiles)), total) for tiles in pair)
+        for number, share in enumerate(((np.arange(total) - 2 * STRETCH) / length).clip(0, 1)):
+            faces = tracker.update(cv2.addWeighted(old[number], 1 - share, new[number], share, 0))
+            seen.append({face.face_id for face in faces})
+        people = tracker.people
+        for person in list(people.known.values()):  # as the second pass would
+            if person.id in people.known:
+                people.join_if_known(person)
+        first, last = (
+            {people.final_id(i) for ids in part for i in ids} for part in (seen[:STRETCH], seen[-10:])
+        )
+        halfway = (2 * STRETCH + length / 2 + 1) / 30
+        merges += bool(first & last)
+        mixed += any(entry.time > halfway for i in first - last for entry in people.known[i].good.entries)
+    return {"trials": count, "wrong merges": merges, "good sets mixed": mixed}
+
+
+def back_and_forth(tiles, first, count):
+    period = 2 * len(tiles) - 2
+    return [tiles[min(i % period, -i % period)] for i in range(first, first + count)]
+
+
+def in_turn(data, split, frames=3, **settings):
+    """A photo of each LFW person, cut to the next one's; then the same photos again."""
+    folders = sorted((data / "lfw").iterdir())
+    photos = [cv2.imread(min(f.iterdir())) for f in (folders[800:] if split == "test" else folders[500:800])]
+    tracker, ids = FaceTracker(1, analyse=False, **settings), []
+    for photo in photos * 2:
+        faces = [tracker.update(photo) for _ in range(frames)][-1]
+        ids.append(faces[0].face_id if faces else None)
+    first, again = ids[: len(photos)], ids[len(photos) :]
+    shown = {(i, number % len(photos)) for number, i in enumerate(ids) if i is not None}
+    return {
+        "trials": len(photos),
+        "wrong merges": len(shown) - len({i for i, _ in shown}),
+        "returns kept %": 100
+        * np.mean([one == other for one, other in zip(first, again, strict=True) if one is not None]),
+    }
+
+
+def sudden_covers(groups, **settings):
+    """A plain ellipse appears in one frame over the mouth, the eyes or one side, and stays for a second."""
+    splits = []
+    for tiles in (tiles for group in groups for tiles in group):
+        for points in (slice(48, 68), slice(36, 48), slice(0, 6)):
+            tracker, ids = FaceTracker(1, analyse=False, **settings), set()
+            for number, tile in enumerate(back_and_forth(tiles, 0, 3 * STRETCH)):
+                if number == STRETCH:
+                    shape = tracker.observations[0].shape
+                    ellipse = (shape[points].mean(0), np.ptp(shape, axis=0) * (0.7, 0.5), 0)
+                covered = STRETCH <= number < 2 * STRETCH
+                faces = tracker.update(cv2.ellipse(tile.copy(), ellipse, 150, -1) if covered else tile)
+                ids |= {face.face_id for face in faces}
+            splits.append(len(ids) > 1)
+    return {"trials": len(splits), "new ids": sum(splits)}
+
+
+def identity(data, split):
+    groups = cast_of(data, split)
+    return montages(groups) | {
+        "one-second dissolves": dissolves(groups),
+        "three-second dissolves": dissolves(groups, 30, 90),
+        "sudden covers": sudden_covers(groups),
+        "LFW's people in turn": in_turn(data, split),
     }
 
 

@@ -10,7 +10,7 @@ from tracker.output.loading import load_results
 from tracker.output.summary import Summary
 from tracker.output.table import to_arrays, to_dataframe
 from tracker.pipelines.faces import PhotoResult, find_faces, photos_to_dataframe
-from tracker.pipelines.photos import align_photos
+from tracker.pipelines.photos import align_photos, enrol
 from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
 from tracker.results import AlignedPhoto, Face, FrameResult, HeadAngles, Pose
 from tracker.tracking.tracker import FaceTracker
@@ -32,6 +32,7 @@ __all__ = [
     "TrackerError",
     "align_photos",
     "draw_faces",
+    "enrol",
     "find_faces",
     "load_results",
     "photos_to_dataframe",

@@ -52,10 +52,16 @@ class Tuning:
     recut_beyond: float = 0.15  # misplacement at which it runs a second time
     coarse_scan: float = 0.45  # seconds in which the whole frame is searched for newcomers
     fine_scan: float = 1.8  # and for small ones
+    finest_scan: float = 4.0  # and, in frames over 1080p, for the smallest
+    turned_idle: float = 1.8  # times as long for faces on their side or upside down, while none is tracked
+    turned_busy: float = 8.0  # and while some are, none of them that way up
+    takeover_scan: float = 0.9  # seconds, for a face that is clearly larger when `max_faces` are tracked
+    takeover_size: float = 1.4  # times the smallest tracked one; people side by side differ by less
 
     # People.
-    remembered_people: int = 64
+    remembered_people: int = 1000
+    kept_good_sets: int = 64  # of people who are away; each takes up to a megabyte
     check_gap: float = 0.4  # least seconds between routine identity checks
-    jump_below: float = 0.8  # correlation with the last window that forces a check
-    cut_below: float = 0.62  # and that counts as a cut; a hand that comes up stays above it
-    dissolve_time: float = 0.7  # seconds that a check must be outlasted by before it vouches for another
+    jump_below: float = 0.8  # correlation with the last frame's window that forces a check
+    drift_below: float = 0.85  # and with the last checked one, that makes a routine check worth its cost
+    dissolve_time: float = 1.0  # seconds that a sample must be outlasted by before it is trusted

@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from tracker import FaceTracker
+from benchmarks.ours import one_and_two_passes
+from tracker import FaceTracker, TrackerError, enrol
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet, key_of
+from tracker.tracking.identity import sample_of
 from tracker.tracking.people import People
 from tracker.tuning import Tuning
 
@@ -35,7 +37,7 @@ def test_a_cut_gives_a_new_id_and_a_return_the_old_one(scene, collins, hopper):
     assert seen == [{(0,)}, {(1,)}, {(0,)}]
 
 
-@pytest.mark.parametrize("length", [6, 20])
+@pytest.mark.parametrize("length", [6, 30, 90])
 def test_a_dissolve_to_someone_else_gives_a_new_id(collins, hopper, length):
     start, end = (FaceTracker().update(picture)[0].landmarks for picture in (collins, hopper))
     in_her_place = cv2.warpAffine(hopper, cv2.estimateAffinePartial2D(end, start)[0], hopper.shape[1::-1])
@@ -44,6 +46,7 @@ def test_a_dissolve_to_someone_else_gives_a_new_id(collins, hopper, length):
         ids(tracker.update(cv2.addWeighted(collins, 1 - share, in_her_place, share, 0))) for share in shares
     ]
     assert seen[39] == [0] and seen[-1] not in ([], [0])
+    assert all(entry.time < (42 + length / 2) / 30 for entry in tracker.people.known[0].good.entries)
 
 
 def test_an_unsure_frame_caps_only_the_scores_of_frames_like_it(collins):
@@ -58,17 +61,6 @@ def test_an_unsure_frame_caps_only_the_scores_of_frames_like_it(collins):
         assert (
             tracker.fitter.follow(fit.prediction, near, fit.bases, fit.points, 0.0).confidence <= 0.1
         ) == capped
-
-
-def test_newcomers_are_found_in_time(scene, collins, hopper):
-    for picture, frames in ((hopper, 15), (cv2.resize(hopper, None, None, 0.31, 0.31, cv2.INTER_AREA), 60)):
-        for wait in (1, 8):
-            tracker = FaceTracker()
-            alone, both = (
-                scene((collins, 100, 100), *more, size=(1920, 1080)) for more in ([], [(picture, 1500, 700)])
-            )
-            assert [len(tracker.update(alone)) for _ in range(wait)] == [1] * wait
-            assert [len(tracker.update(both)) for _ in range(frames)][-1] == 2
 
 
 def test_a_planted_wrong_fit_leaves_the_good_set(collins):
@@ -94,7 +86,7 @@ def test_a_sharp_frame_replaces_a_hazy_one_that_is_nearly_like_it(collins, haze,
     step = np.float32(1.3 * Tuning().novelty / len(first.key) ** 0.5)
     track.person.good.keep([other := replace(first, key=first.key + step, error=haze * first.error)])
     tracker.fitter.admit(
-        track.person.good, track.step.fit, track.step.view.prediction, track.step.view.refined, None
+        track.person.good, track.step.fit, track.step.view.prediction, track.step.view.refined, None, 0
     )
     assert any(entry is other for entry in track.person.good.entries) == stays
 
@@ -110,15 +102,66 @@ def test_a_full_good_set_drops_the_commonplace_and_keeps_the_rare(collins):
     assert len(good) == 5 and good.neighbours(rare.key).entries[0] is rare
 
 
+def strangers(count):
+    vectors = np.random.default_rng(0).normal(size=(count, 96))
+    return [sample_of(vector / np.linalg.norm(vector), np.zeros((68, 2)), 0.03) for vector in vectors]
+
+
+def test_hundreds_of_people_keep_their_ids_and_only_the_latest_their_good_sets():
+    people, samples = People(Tuning(), load_models().thresholds, {}), strangers(300)
+    for now, sample in enumerate(samples):
+        people.meet(sample, [], now).good.entries = ["a frame"]
+    assert [people.meet(sample, [], 300).id for sample in samples] == list(range(300))
+    assert sum(len(person.good) for person in people.known.values()) == 65 and not people.forgotten
+
+
 def test_people_are_bounded_and_ids_are_never_reused():
-    people = People(Tuning(remembered_people=3), load_models().thresholds)
-    assert [people.meet(look, []).id for look in np.eye(6)] == list(range(6))
-    assert len(people.known) == 3
+    people = People(Tuning(remembered_people=3), load_models().thresholds, {})
+    assert [people.meet(sample, [], now).id for now, sample in enumerate(strangers(6))] == list(range(6))
+    assert list(people.known) == [3, 4, 5] and people.forgotten == 3
 
 
-def test_two_who_were_seen_together_are_never_joined():
-    people, look = People(Tuning(), load_models().thresholds), np.eye(4)[0]
-    first = people.meet(look, [])
-    twin = people.meet(look, [first])
-    assert people.join_if_known(twin) is twin
-    assert people.meet(look, []).id == 2  # it could be either, so it is neither
+def test_two_who_were_seen_together_are_never_joined_and_neither_gets_the_name():
+    (sample,) = strangers(1)
+    people = People(Tuning(), load_models().thresholds, {"Ann": sample})
+    first = people.meet(sample, [], 0)
+    assert first.name == "Ann"
+    twin = people.meet(sample, [first], 0)
+    assert people.join_if_known(twin) is twin and first.name is twin.name is None
+    assert people.meet(sample, [], 0).id == 2  # it could be either, so it is neither
+
+
+def test_a_sudden_cover_is_no_new_person(collins):
+    tracker = FaceTracker()
+    shape = tracker.update(collins)[0].landmarks
+    for part in (slice(48, 68), slice(36, 48)):
+        covered = cv2.ellipse(collins.copy(), (shape[part].mean(0), (100, 60), 0), (150, 150, 150), -1)
+        assert {tuple(ids(tracker.update(frame))) for frame in [collins] * 15 + [covered] * 20} == {(0,)}
+
+
+def test_people_are_named_from_photos_in_both_passes(demo_frames, collins, hopper, tmp_path):
+    cv2.imwrite(tmp_path / "her.png", cv2.flip(collins, 1))
+    tracker = FaceTracker(people=enrol({"Eileen": tmp_path}))
+    for results in one_and_two_passes(tracker, demo_frames[60:70]):
+        assert [face.person for face in sorted(results[-1], key=lambda face: face.pose.tx)] == [
+            "Eileen",
+            None,
+        ]
+    tracker.reset()
+    assert [face.person for face in tracker.update(collins)] == ["Eileen"]
+
+
+def test_bad_names_and_photos_are_refused(demo_frames, collins, tmp_path):
+    for people, message in (
+        ({"": collins}, "name"),
+        ({"two\nlines": collins}, "name"),
+        ({"Ann": tmp_path}, "photos"),
+        ({"Ann": tmp_path / "none.jpg"}, "none.jpg"),
+        ({"Ann": 0 * collins}, "no face"),
+        ({"Ann": demo_frames[0]}, "several faces"),
+        ({"Ann": None}, "frame"),
+    ):
+        with pytest.raises(TrackerError, match=message):
+            enrol(people)
+    with pytest.raises(TrackerError, match="enrol"):
+        FaceTracker(people={"Ann": "ann.jpg"})

@@ -56,3 +56,11 @@ def compare(old: np.ndarray, new: np.ndarray) -> tuple[float, float, float, floa
             gy = old[y + 1, x] - old[y - 1, x] + new[y + 1, x] - new[y - 1, x]
             largest = max(largest, _MATTERS[y, x] * abs(old[y, x] - new[y, x] - (gx * dx + gy * dy) / 4))
     return both / np.sqrt(one * other), dx * 2 / CELLS, dy * 2 / CELLS, largest
+
+
+def best_half(old: np.ndarray, new: np.ndarray) -> float:
+    """The correlation of their edges in the half that changed least. Cover spares one, and a cut none."""
+    first, second = (np.array(np.gradient(cells))[:, RIM:-RIM, RIM:-RIM] for cells in (old, new))
+    products = np.array([first * second, first * first, second * second]).sum(1)
+    both, one, other = np.hstack([products.sum(axis).reshape(3, 2, -1).sum(2) for axis in (1, 2)])
+    return float((both / np.sqrt(one * other + 1e-6)).max())

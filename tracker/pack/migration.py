@@ -17,7 +17,7 @@ _THRESHOLDS = {
     "start_score": 0.5, "sure_score": 0.95, "start_presence": 7.0, "start_spread": 0.07,
     "retry_spread": 0.045, "keep_presence": 3.0, "keep_spread": 0.095, "least_presence": -1.0,
     "unsteady_spread": 0.04, "doubt": 2.5, "hold": 10.0, "covered_excess": 0.18, "rescue_excess": 0.14,
-    "hindsight_excess": 0.07,
+    "hindsight_excess": 0.07, "later_presence": 9.0, "later_spread": 0.06,
 }  # fmt: skip
 # Its evaluators knew their features only by position.
 _REGIONS = "face eye_left eye_right brows nose mouth jaw mouth_corner_left mouth_corner_right mouth_centre"

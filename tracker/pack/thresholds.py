@@ -12,6 +12,8 @@ class Thresholds:
     sure_score: float  # and from which it starts a track on the easier terms for keeping one
     start_presence: float  # between what faces and what lookalikes score
     start_spread: float  # likewise
+    later_presence: float  # stricter, after the first frame: in many tries a lookalike would pass by luck
+    later_spread: float
     retry_spread: float  # above this, a first frame's face is tried again from other windows
     keep_presence: float  # easier, because a known face may be half hidden
     keep_spread: float
@@ -25,15 +27,11 @@ class Thresholds:
     rescue_excess: float  # of the whole face: a bad frame, for this person
     hindsight_excess: float  # the same for the second pass, which has the re-fit in hand anyway
 
-    # Identity. A likeness is a cosine between embeddings.
-    still_them: float
-    clear_spread: float  # above this a face is too unclear to be known by
-    same_person: float  # likeness needed to give a returning face its old id
-    same_when_unclear: float  # the same, when either side is unclear
-    after_jump: float  # likeness needed to keep an id through a cut
-    after_jolt: float  # and through the mildest jump that forces a check
-    other_person: float  # under this, a smoothly tracked face in a known pose is someone else
-    turn_allowance: float  # likeness forgiven for each radian from the nearest known pose
-    sharp_spread: float  # most sharp, uncovered faces are under it
-    haze_allowance: float  # likeness forgiven for each unit of spread over that
-    margin: float  # by which the best likeness must beat the next
+    # The odds that two faces are one person's, from `tracker.training.identity_calibration`.
+    cosine_odds: float  # log odds for each unit of cosine between their embeddings
+    even_cosine: float  # at which the odds are even, for sharp faces in one pose
+    followed_cosine: float  # how much higher that is within one shot
+    turn_allowance: float  # cosine forgiven for each radian between their poses
+    haze_allowance: float  # and for each unit between their log spreads
+    turn_fading: float  # how fast the odds fade towards even, for each such radian
+    haze_fading: float  # and for each unit of the hazier one's log spread

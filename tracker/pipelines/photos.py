@@ -1,10 +1,11 @@
-"""Joint alignment of one person's photos: fit all, then rescue the bad from the good."""
+"""Photos of one person: joint alignment, and enrolment under a name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 
 import cv2
@@ -12,38 +13,87 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.locator import Prediction
-from tracker.alignment.models import load_models
+from tracker.alignment.models import Models, load_models
 from tracker.cores import core_count
 from tracker.errors import TrackerError
+from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
 from tracker.geometry.window import side_of
 from tracker.results import AlignedPhoto
-from tracker.tracking.acquisition import acquire
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
+from tracker.tracking.tracker import FaceTracker
 from tracker.tuning import Tuning
-from tracker.video.pictures import read_picture
+from tracker.video.pictures import pictures_in, read_picture
 
 WORKING_SIDE = 2048  # pixels; larger photos are averaged down, which also takes out their noise
 MOST_FACES = 8  # considered in one photo
 MOST_THREADS = 4  # each holds a whole photo
+MOST_ENROLLED, LONGEST_NAME = 200, 100  # photos of one person; characters
+BYSTANDER = 0.6  # of the largest face's size, under which another face is plainly not the photo's subject
+Photo = str | PathLike[str] | np.ndarray
 
 
 @dataclass
 class _Candidate:
     fit: Fit
-    prediction: Prediction
-    embedding: np.ndarray
+    quick: Prediction  # the frame network's
+    sample: np.ndarray  # of identity
     scale: float
     rescued: bool = False
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self.sample[0, :-3]
+
+
+def enrol(
+    people: Mapping[str, Photo | Iterable[Photo]], *, models: str | Path | None = None
+) -> dict[str, np.ndarray]:
+    """What a tracker needs to name these people. Each has a photo, a folder of them, or a list of either.
+
+    A photo is a path, or a picture as `update` takes it. The result is only in memory.
+    """
+    enrolled = {}
+    for name, given in people.items():
+        if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+            raise TrackerError(
+                f"a person's name must be one line of up to {LONGEST_NAME} characters, not {name!r}"
+            )
+        photos: list[Path | np.ndarray] = []
+        for one in (
+            given if isinstance(given, Iterable) and not isinstance(given, str | np.ndarray) else [given]
+        ):
+            if isinstance(one, str | PathLike):
+                photos += pictures_in(Path(one)) if Path(one).is_dir() else [Path(one)]
+            else:
+                check_frame(one)
+                photos.append(one)
+        if not 0 < len(photos) <= MOST_ENROLLED:
+            raise TrackerError(f"{name}: a person needs 1 to {MOST_ENROLLED} photos, not {len(photos)}")
+        enrolled[name] = np.vstack([_subject(name, photo, load_models(models)).sample for photo in photos])
+    return enrolled
+
+
+def _subject(name: str, photo: Path | np.ndarray, models: Models) -> _Candidate:
+    faces = _faces_in(read_picture(photo) if isinstance(photo, Path) else photo, models, Tuning())
+    sizes, label = (
+        [side_of(face.fit.prediction.placement) for face in faces],
+        photo if isinstance(photo, Path) else name,
+    )
+    if not faces:
+        raise TrackerError(f"{label}: no face found")
+    if len(faces) > 1 and sizes[1] > BYSTANDER * sizes[0]:
+        raise TrackerError(f"{label}: the photo has several faces; crop it to {name}'s")
+    return faces[0]
 
 
 def align_photos(
     photos: Iterable[str | Path], *, models: str | Path | None = None, tuning: Tuning | None = None
 ) -> list[AlignedPhoto]:
     """Landmarks for each photo of one person. Where a photo has several faces, the one most like the rest."""
-    fitter = PersonFitter(load_models(models), tuning or Tuning())
+    fitter = FaceTracker(models=models, tuning=tuning, analyse=False).fitter
     paths, threads = map(Path, photos), min(core_count(), MOST_THREADS)
     tried: list[tuple[AlignedPhoto, list[_Candidate]]] = []
     with ThreadPoolExecutor(threads) as pool:
@@ -68,40 +118,41 @@ def align_photos(
 
 def _tried(fitter: PersonFitter, path: Path) -> tuple[AlignedPhoto, list[_Candidate]]:
     try:
-        return AlignedPhoto(path), _faces_in(path, fitter)
+        faces = _faces_in(read_picture(path), fitter.models, fitter.tuning)
     except TrackerError as error:
         return AlignedPhoto(path, error=str(error).removeprefix(f"{path}: ")), []
+    return AlignedPhoto(path, error="" if faces else "no face found"), faces
 
 
-def _faces_in(path: Path, fitter: PersonFitter) -> list[_Candidate]:
-    """Largest first."""
-    picture = grey(read_picture(path))
-    scale = 1 / -(-max(picture.shape) // WORKING_SIDE)
-    if scale < 1 and min(picture.shape) * scale >= 1:
-        picture = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
-    faces = []
-    for detection in fitter.models.detector.detect(picture)[:MOST_FACES]:
-        if face := acquire(fitter, picture, detection.placement, detection.score, thorough=True):
-            fit = face.fit._replace(bases=np.empty(0))  # they would add up
-            faces.append(_Candidate(fit, fit.prediction, face.embedding, scale))
-    if not faces:
-        raise TrackerError("no face found")
-    return sorted(faces, key=lambda face: -side_of(face.prediction.placement))
+def _faces_in(photo: np.ndarray, models: Models, tuning: Tuning) -> list[_Candidate]:
+    """Largest first. A photo is a tracker's first frame."""
+    scale = 1 / -(-max(photo.shape) // WORKING_SIDE)
+    if min(photo.shape[:2]) * scale < 1:
+        return []
+    tracker = FaceTracker(MOST_FACES, models=models, tuning=tuning, analyse=False)
+    tracker.update(cv2.resize(grey(photo), None, None, scale, scale, cv2.INTER_AREA) if scale < 1 else photo)
+    faces = [
+        # The bases are dropped, as they would add up.
+        _Candidate(
+            track.step.fit._replace(bases=np.empty(0)),
+            track.step.view.prediction,
+            track.person.trusted,
+            scale,
+        )
+        for track in tracker.tracks
+    ]
+    return sorted(faces, key=lambda face: -side_of(face.fit.prediction.placement))
 
 
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:
     good = GoodSet(fitter.tuning)
     firsts = {id(face): face.fit for face in faces}
-    quick = {
-        id(face): fitter.models.frame_net.read(face.prediction.window, face.prediction.placement)
-        for face in faces
-    }
     while passing := [face for face in faces if fitter.is_good(face.fit)]:
         faces = [face for face in faces if not fitter.is_good(face.fit)]
         for face in passing:
-            good.add(fitter.entry(firsts[id(face)], face.fit.points, quick[id(face)], face.prediction))
+            good.add(fitter.entry(firsts[id(face)], face.fit.points, face.quick, face.fit.prediction))
         for face in faces:
-            near = good.neighbours(key_of(quick[id(face)].located, face.prediction.window))
+            near = good.neighbours(key_of(face.quick.located, face.quick.window))
             assert near is not None
             fit = fitter.rescue_still(firsts[id(face)], near)
             if fitter.is_better(fit, face.fit.confidence):

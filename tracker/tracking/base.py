@@ -16,7 +16,7 @@ from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
 from tracker.results import Face
 from tracker.tracking.fitter import PersonFitter
-from tracker.tracking.people import People, Person
+from tracker.tracking.people import Enrolled, People, Person
 from tracker.tracking.track import Track
 from tracker.tuning import FRAME_TIME, Tuning
 
@@ -41,9 +41,11 @@ class BaseTracker(ABC):
         models: str | Path | Models | None = None,
         tuning: Tuning | None = None,
         analyse: bool = True,
+        people: Enrolled | None = None,
     ) -> None:
         """`max_faces` bounds how many are tracked. `camera` gives the intrinsics for pose, and `models`
         a folder made by `facetrack train`. Without `analyse` there are only points and pose.
+        `people` is what `enrol` returns.
         """
         if max_faces is not None and not (isinstance(max_faces, int) and max_faces >= 1):
             raise TrackerError(f"max_faces must be a whole number from 1, not {max_faces!r}")
@@ -52,6 +54,11 @@ class BaseTracker(ABC):
         self.models = models if isinstance(models, Models) else load_models(models)
         self.fitter = PersonFitter(self.models, self.tuning)
         self.analyser = Analyser(self.models, self.camera, analyse)
+        self.enrolled = dict(people or {})
+        if not all(
+            isinstance(rows, np.ndarray) and rows.dtype == np.float32 for rows in self.enrolled.values()
+        ):
+            raise TrackerError("people must come from enrol, as in people=enrol({'Ann': 'ann.jpg'})")
         self.reset()
         self._warm_up(analyse)
 
@@ -59,7 +66,7 @@ class BaseTracker(ABC):
         """Forget every track and person."""
         self.tracks: list[Track] = []
         self.observations: list[Observation] = []  # of the latest frame, in the order of its faces
-        self.people = People(self.tuning, self.models.thresholds)
+        self.people = People(self.tuning, self.models.thresholds, self.enrolled)
         self.frame_size, self._now = (0, 0), 0.0
         self._stamp: float | None = None
 
@@ -97,7 +104,7 @@ class BaseTracker(ABC):
             values = self.analyser.describe(
                 shape, scores, visibility, reading, person.baseline, self.frame_size
             )
-            faces.append(Face(person.id, values, self._intrinsics, rescued, len(person.good)))
+            faces.append(Face(person.id, values, self._intrinsics, rescued, len(person.good), person.name))
         return faces
 
     def _warm_up(self, analyse: bool) -> None:  # noqa: B027

@@ -1,5 +1,7 @@
 """Fits that use what is known of a person: following, rescue, and admission to the good set."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -128,8 +130,8 @@ class PersonFitter(Aligner):
             tuning.give * (1 + limits.hold * context[1]),
         )
         points, misfit = lcaam.fit(
-            lcaam.contrast(prediction.window, REACH), start, prior, bases, visible, *models.mesh,
-            tuning.good_weight, tuning.good_noise, steps, solve_blend,
+            lcaam.contrast(prediction.window, REACH), start, prior, bases, visible * prediction.visibility,
+            *models.mesh, tuning.good_weight, tuning.good_noise, steps, solve_blend,
         )  # fmt: skip
         fit = self.scored(prediction, points, misfit, visible, bases, models.tracked_evaluator, context)
         if (ceiling := ceiling_of(near, tuning.reach)) is not None:
@@ -151,7 +153,13 @@ class PersonFitter(Aligner):
         )
 
     def admit(
-        self, good: GoodSet, keyframe: Fit, quick: Prediction, refined: Prediction, tracked: Fit | None
+        self,
+        good: GoodSet,
+        keyframe: Fit,
+        quick: Prediction,
+        refined: Prediction,
+        tracked: Fit | None,
+        now: float,
     ) -> None:
         """Use a gallery fit to audit the set, and add it if it shows something new."""
         points, tuning = keyframe.points, self.tuning
@@ -171,4 +179,4 @@ class PersonFitter(Aligner):
                 and mean_distance(tracked.points, points) < tuning.disagreement
             ):
                 points = points + np.float32(tuning.smoothing) * (tracked.points - points)
-        good.add(self.entry(keyframe, points, quick, refined))
+        good.add(replace(self.entry(keyframe, points, quick, refined), time=now))

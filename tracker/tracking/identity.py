@@ -1,56 +1,98 @@
-"""Whether a face is a given person."""
+"""The one identity decision: prior odds from the situation, times calibrated odds from the embeddings.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+A *sample* is one row: a face's embedding, how its head is turned, and the log of its fit's spread.
+"""
+
+from math import log
 
 import numpy as np
 
-from tracker.alignment.aligner import Fit
 from tracker.alignment.models import Models
 from tracker.pack.thresholds import Thresholds
-from tracker.tracking.people import Person
-from tracker.tuning import Tuning
 
+SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
+# Prior log odds that a track's face is still its person's.
+FOLLOWED = 5.0  # it was followed smoothly, so only a dissolve can have changed it
+UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
+CUT_BELOW = 0.7  # that half's correlation, under which the odds are even: cuts between faces stay under it
+FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
+CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
+SAME_TURN, PER_TURN = 0.15, 4  # radians within which poses are alike, and samples trusted for each
+MOST_TRUSTED = 32
 NOSE, EARS = slice(27, 36), [0, 1, 2, 14, 15, 16]
 
 
-class Check(NamedTuple):
-    age: float
-    embedding: np.ndarray
-    turn: complex  # the nose from between the ears, in window units: about the head's turn in radians
-    spread: float
-
-    @classmethod
-    def of(cls, age: float, embedding: np.ndarray, fit: Fit) -> "Check":
-        return cls(
-            age, embedding, complex(*(fit.points[NOSE].mean(0) - fit.points[EARS].mean(0))), fit.spread
-        )
+def sample_of(embedding: np.ndarray, points: np.ndarray, spread: float) -> np.ndarray:
+    """(1, width + 3). The nose's offset from between the ears is about the head's turn in radians."""
+    turn = points[NOSE].mean(0) - points[EARS].mean(0)
+    return np.concatenate([embedding, turn, [log(spread / CLEAR_SPREAD)]], dtype=np.float32)[None]
 
 
-def doubted(
-    checks: Sequence[Check], new: Check, continuity: float, person: Person, limits: Thresholds, tuning: Tuning
-) -> list[Check] | None:
-    """None if this is still the track's person. Otherwise, the checks that may have been of someone else."""
-    last, spaced = checks[-1], [checks[0]]
-    if continuity < tuning.jump_below:
-        scale = (tuning.cut_below, tuning.jump_below), (limits.after_jump, limits.after_jolt)
-        likeness = max(person.likeness(new.embedding), last.embedding @ new.embedding)
-        return None if likeness >= np.interp(continuity, *scale) else []
-    for check in checks:
-        if check.age >= spaced[-1].age + tuning.check_gap:
-            spaced.append(check)
-    spaced = spaced[-16:]
-    settled = [check for check in spaced if check.age < last.age - tuning.dissolve_time] or spaced[:1]
+def pair_odds(
+    first: np.ndarray, second: np.ndarray, limits: Thresholds, followed: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of samples: the log likelihood ratio of one person to two, and how telling it is.
 
-    def haze(check: Check) -> float:
-        return limits.haze_allowance * max(check.spread - limits.sharp_spread, 0.0)
+    One person's embeddings differ more between poses, and between a sharp face and a hazy one. They
+    differ less while the face is `followed` through one shot.
+    """
+    cosine, turn = np.einsum("ik,jk->ij", first[:, :-3], second[:, :-3]), _turns(first, second)
+    one, other = first[:, -1:], second[:, -1]
+    even = limits.even_cosine - limits.turn_allowance * turn - limits.haze_allowance * abs(one - other)
+    telling = np.exp(-limits.turn_fading * turn - limits.haze_fading * np.maximum(one, other))
+    even += followed * limits.followed_cosine * np.minimum(telling, 1) ** 4
+    return limits.cosine_odds * (cosine - even) * telling, telling
 
-    allowance = haze(new) + min(limits.turn_allowance * abs(c.turn - new.turn) + haze(c) for c in settled)
-    if max(check.embedding @ new.embedding for check in settled) + allowance >= limits.other_person:
-        return None
-    return spaced[len(settled) :]
+
+def evidence(first: np.ndarray, second: np.ndarray, limits: Thresholds, followed: bool = False) -> float:
+    """The log likelihood ratio for two sets of samples. Frames of one video are far from independent,
+    so it is the pairs' mean ratio, led by the most telling, and not their product.
+    """
+    odds, telling = pair_odds(first, second, limits, followed)
+    weights, most = telling**4, odds.max()
+    return float(most + np.log((np.exp(odds - most) * weights).sum() / weights.sum()))
+
+
+def is_still(
+    known: np.ndarray, sample: np.ndarray, own: float, jump: float | None, limits: Thresholds
+) -> bool:
+    """Whether a track is still on its person. `own` is the evidence against their trusted samples.
+
+    No dissolve is as abrupt as a jump, so after one their other samples count, and above all the last.
+    """
+    if jump is None:
+        return FOLLOWED + own >= SURE
+    odds = max(evidence(known, sample, limits), evidence(known[-1:], sample, limits))
+    return bool(np.interp(jump, (CUT_BELOW, 1), (0, UNCHANGED)) + odds >= SURE)
+
+
+def is_sure(own: float, rivals: list[float], candidates: int) -> bool:
+    """Whether one of several candidates is surely the one, when a stranger is as likely as all of them."""
+    return bool(own - np.logaddexp.reduce([log(candidates), *rivals]) >= SURE)
+
+
+def with_trusted(trusted: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """A pose that is already well known takes no more samples, so a slow change cannot drag it along."""
+    as_good = (_turns(trusted, sample)[:, 0] < SAME_TURN) & (trusted[:, -1] < sample[0, -1] + 0.15)
+    if as_good.sum() >= PER_TURN:
+        return trusted
+    trusted = np.vstack([trusted, sample])
+    return np.delete(trusted, trusted[:, -1].argmax(), 0) if len(trusted) > MOST_TRUSTED else trusted
+
+
+def varied(samples: list[tuple[float, np.ndarray]]) -> list[tuple[float, np.ndarray]]:
+    """Timed samples, less the older of the two most alike if there are too many."""
+    if len(samples) <= MOST_TRUSTED:
+        return samples
+    vectors = np.array([sample[0, :-3] for _, sample in samples])
+    redundant = np.triu(np.einsum("ik,jk->ij", vectors, vectors), 1).max(1).argmax()
+    return samples[:redundant] + samples[redundant + 1 :]
 
 
 def trusting(models: Models) -> Models:
-    """The same models, with which no identity check ends a track."""
-    return models.with_thresholds(other_person=-1.0, after_jump=-1.0, after_jolt=-1.0)
+    """The same models, to which every face is the same person's."""
+    return models.with_thresholds(even_cosine=-10.0)
+
+
+def _turns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.hypot(first[:, -3:-2] - second[:, -3], first[:, -2:-1] - second[:, -2])

@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.alignment.aligner import Aligner, Fit
 from tracker.alignment.locator import Prediction
-from tracker.geometry.change import cells_of, compare
+from tracker.geometry.change import best_half, cells_of, compare
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import MARGIN, cut, placement_around, to_picture
@@ -21,7 +21,7 @@ class View(NamedTuple):
     anchor: Prediction
     cells: np.ndarray  # of the anchor's window
     anchor_points: np.ndarray | None = None  # the anchor's fit, once a later frame has needed it
-    continuity: float = 1.0  # correlation with the last window; if low, this may be someone else
+    after_jump: float | None = None  # if the window changed abruptly, its least changed half's correlation
     refinement: tuple[Prediction, Prediction] | None = None  # a refined prediction, and what it refined
 
     @property
@@ -59,7 +59,7 @@ def next_view(aligner: Aligner, last: View, last_fit: Fit, frame: Picture) -> Vi
     if change < tuning.unchanged_below:
         located = anchor.located + np.array((dx, dy, 0), np.float32)
         slid = anchor._replace(placement=placement, window=window, located=located)
-        return View(slid, anchor, last.cells, points, 1.0, last.refinement)
+        return View(slid, anchor, last.cells, points, None, last.refinement)
     if max(abs(dx), abs(dy)) > tuning.recentre_beyond and correlation > LEAST_CORRELATION:
         # A network answers a little differently for each position in its window.
         new = network.predict(frame, placement_around(to_picture(points + (dx, dy), placement)))
@@ -67,9 +67,12 @@ def next_view(aligner: Aligner, last: View, last_fit: Fit, frame: Picture) -> Vi
         new = network.read(window, placement)
     if _misplacement(new.located) > tuning.recut_beyond:
         new = network.predict(frame, new.next_placement)
-    if new.window is not window:
-        correlation = compare(last.cells, cells := cells_of(new.window))[0]
-    return View(new, new, cells, None, correlation)
+    placed = cells if new.window is window else cells_of(new.window)
+    if placed is not cells:
+        correlation = compare(last.cells, placed)[0]
+    if correlation >= tuning.jump_below:
+        return View(new, new, placed)
+    return View(new, new, placed, None, max(best_half(last.cells, cells), best_half(last.cells, placed)))
 
 
 @kernel

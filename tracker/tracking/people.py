@@ -1,5 +1,6 @@
-"""Who has been seen, and who a new face is."""
+"""Who has been seen, who a new face is, and what they are called."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,110 +8,136 @@ import numpy as np
 from tracker.analysis.analyser import Baseline
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.good_set import GoodSet
+from tracker.tracking.identity import evidence, is_sure, varied, with_trusted
 from tracker.tuning import Tuning
 
-LOOKS = 24  # identity vectors kept for each person
-NEW_LOOK = 0.95  # likeness to every kept vector under which another is worth keeping
+SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
+Enrolled = Mapping[str, np.ndarray]  # each name's samples
 
 
 @dataclass(eq=False)
 class Person:
     id: int
     good: GoodSet
-    looks: np.ndarray  # (n, width) identity vectors
-    clear: bool  # some of them are of a clear face
+    trusted: np.ndarray  # identity samples that a followed face is held against
+    seen: list[tuple[float, np.ndarray]] = field(default_factory=list)  # more varied ones, with their times
+    waiting: list[tuple[float, np.ndarray]] = field(default_factory=list)  # to be trusted
+    mean: np.ndarray = field(init=False)  # of all their embeddings
     baseline: Baseline = field(default_factory=Baseline)
     last_seen: float = 0.0
     seen_with: set[int] = field(default_factory=set)  # ids that shared a frame, so are other people
+    name_odds: dict[str, float] = field(default_factory=dict)
+    name: str | None = None
 
-    def likeness(self, looks: np.ndarray) -> float:
-        """The mean of the best few cosines between these identity vectors and the person's."""
-        return float(np.sort(self.looks @ looks.T, axis=None)[-2:].mean())
-
-    def forget(self, looks: list[np.ndarray]) -> None:
-        """Drop these identity vectors. The one that the person was met by stays."""
-        for look in looks:
-            self.looks = np.vstack([self.looks[0], self.looks[1:][(self.looks[1:] != look).any(1)]])
-
-    def add_look(self, look: np.ndarray, clear: bool) -> None:
-        """Unclear looks are kept only until there is a clear one."""
-        if clear and not self.clear:
-            self.looks, self.clear = look[None], True
-        if clear != self.clear:
-            return
-        if (self.looks @ look).max() < NEW_LOOK:
-            self.looks = np.vstack([self.looks, look])
-        if len(self.looks) > LOOKS:  # the most redundant goes
-            self.looks = np.delete(self.looks, np.triu(self.looks @ self.looks.T, 1).max(0).argmax(), 0)
+    @property
+    def samples(self) -> np.ndarray:
+        return np.vstack([self.trusted[:1], *(sample for _, sample in self.seen)])
 
 
 class People:
-    def __init__(self, tuning: Tuning, limits: Thresholds) -> None:
-        self._tuning, self._limits = tuning, limits
+    def __init__(self, tuning: Tuning, limits: Thresholds, enrolled: Enrolled) -> None:
+        self._tuning, self._limits, self._enrolled = tuning, limits, enrolled
         self.known: dict[int, Person] = {}
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
-        self.count = 0
+        self.count = self.forgotten = 0
 
-    def meet(self, look: np.ndarray, present: list[Person], clear: bool = True) -> Person:
+    def meet(self, sample: np.ndarray, present: list[Person], now: float) -> Person:
         """Who a face that has just appeared is, given who is in the frame already."""
         ids = {person.id for person in present}
-        person = self._recognise(look, ids, clear) or self._add(look, ids, clear)
-        person.seen_with |= ids
+        if person := self._recognise(sample, ids):
+            person.seen, person.waiting = varied([*person.seen, (now, sample)]), [(now, sample)]
+        else:
+            self._make_room(ids)
+            person = self.known[self.count] = Person(self.count, GoodSet(self._tuning), sample)
+            self.count += 1
+        person.seen_with, person.last_seen = person.seen_with | ids, now
         for other in present:
             other.seen_with.add(person.id)
+        self._reconsider(person)
         return person
 
-    def _recognise(self, looks: np.ndarray, excluded: set[int], clear: bool) -> Person | None:
-        """The one person whom these looks clearly match. In doubt, nobody."""
-        ranked = sorted(
-            ((person.likeness(looks), person) for person in self.known.values() if person.id not in excluded),
-            key=lambda pair: -pair[0],
-        )
-        if not ranked:
-            return None
-        (best, person), margin = ranked[0], self._limits.margin
-        # Any two dark, tiny or half-hidden faces look somewhat alike.
-        bar = self._limits.same_person if clear and person.clear else self._limits.same_when_unclear
-        if best < bar:
-            return None
-        # A close second is no reason for doubt when it looks like the first one's split twin.
-        rivals = (other for likeness, other in ranked[1:] if likeness > best - margin)
-        if any(other.id in person.seen_with or person.likeness(other.looks) < bar for other in rivals):
-            return None
-        return person
+    def note(self, person: Person, sample: np.ndarray, now: float, sure: bool) -> None:
+        """Keep a passed check's sample. Halfway through a dissolve a face is like both people, so one is
+        trusted only if it was `sure` without the prior's help, and so is another a while after it.
+        """
+        person.seen = varied([*person.seen, (now, sample)])
+        while sure and person.waiting and person.waiting[0][0] <= now - self._tuning.dissolve_time:
+            person.trusted = with_trusted(person.trusted, person.waiting.pop(0)[1])
+        person.waiting += [(now, sample)] * sure
+        self._reconsider(person)
 
-    def _add(self, look: np.ndarray, present: set[int], clear: bool) -> Person:
-        """A new person. Past the bound, whoever has been away longest is forgotten."""
-        absent = [person for person in self.known.values() if person.id not in present]
-        if len(self.known) >= self._tuning.remembered_people and absent:
-            forgotten = min(absent, key=lambda person: person.last_seen).id
-            del self.known[forgotten]
-            for person in self.known.values():
-                person.seen_with.discard(forgotten)
-        person = Person(self.count, GoodSet(self._tuning), look[None], clear)
-        self.known[person.id] = person
-        self.count += 1
-        return person
+    def retract(self, person: Person) -> None:
+        """The face has slowly become someone else's: drop what may have been learnt of them."""
+        entries = person.good.entries
+        since = (person.waiting[-1][0] if person.waiting else 0) - self._tuning.dissolve_time
+        person.good.keep(entries[:1] + [entry for entry in entries[1:] if entry.time < since])
+        person.seen, person.waiting = [timed for timed in person.seen if timed[0] < since], []
+        self._reconsider(person)
 
     def join_if_known(self, person: Person) -> Person:
-        """Merge a person with the one they clearly are, if any. The older id stays."""
-        other = self._recognise(person.looks, person.seen_with | {person.id}, person.clear)
+        """Merge a person with the one they surely are, if any. The older id stays."""
+        other = self._recognise(person.samples, person.seen_with | {person.id})
         if other is None:
             return person
         kept, gone = sorted((person, other), key=lambda one: one.id)
         for entry in gone.good.entries:
             kept.good.add(entry)
-        for look in gone.looks:
-            kept.add_look(look, gone.clear)
+        for sample in gone.trusted:
+            kept.trusted = with_trusted(kept.trusted, sample[None])
+        for timed in [(0.0, gone.trusted[:1]), *gone.seen]:
+            kept.seen = varied([*kept.seen, timed])
+        kept.waiting = person.waiting
         kept.baseline.merge(gone.baseline)
         kept.seen_with |= gone.seen_with
         for other_id in gone.seen_with & self.known.keys():
             self.known[other_id].seen_with.add(kept.id)
         del self.known[gone.id]
         self.merged[gone.id] = kept.id
+        self._reconsider(kept)
         return kept
 
     def final_id(self, face_id: int) -> int:
         while face_id in self.merged:
             face_id = self.merged[face_id]
         return face_id
+
+    def _recognise(self, samples: np.ndarray, excluded: set[int]) -> Person | None:
+        """The one person whom these samples surely show. In doubt, nobody."""
+        candidates = [person for person in self.known.values() if person.id not in excluded]
+        if not candidates:
+            return None
+        cosines = np.einsum("ik,k->i", [person.mean for person in candidates], samples[:, :-3].mean(0))
+        shortlist = (candidates[i] for i in np.argsort(-cosines)[:SHORTLIST])
+        odds = {person: evidence(person.samples, samples, self._limits) for person in shortlist}
+        best = max(odds, key=odds.__getitem__)
+        # Another id of the same person is no rival.
+        rivals = [
+            value for other, value in odds.items() if value > 0 and other is not best
+            and (other.id in best.seen_with or evidence(best.samples, other.samples, self._limits) < 0)
+        ]  # fmt: skip
+        return best if is_sure(odds[best], rivals, len(candidates)) else None
+
+    def _reconsider(self, person: Person) -> None:
+        """Follow a change of samples. A name has two kinds of rival: other names, and companions' claims."""
+        samples = person.samples
+        person.mean = samples[:, :-3].mean(0)
+        person.name_odds = {n: evidence(samples, rows, self._limits) for n, rows in self._enrolled.items()}
+        for one in [person, *self._companions(person)] if self._enrolled else []:
+            name = max(one.name_odds, key=one.name_odds.__getitem__)
+            rivals = [odds for other, odds in one.name_odds.items() if other != name]
+            rivals += [other.name_odds[name] for other in self._companions(one)]
+            one.name = name if is_sure(one.name_odds[name], rivals, len(self._enrolled)) else None
+
+    def _companions(self, person: Person) -> list[Person]:
+        return [self.known[other] for other in person.seen_with if other in self.known]
+
+    def _make_room(self, present: set[int]) -> None:
+        """Whoever has been away longest first loses their good set, and in the end is forgotten."""
+        absent = sorted((p for p in self.known.values() if p.id not in present), key=lambda p: p.last_seen)
+        for person in [person for person in absent if person.good.entries][: -self._tuning.kept_good_sets]:
+            person.good.keep([])
+        if absent and len(self.known) >= self._tuning.remembered_people:
+            for other in self._companions(absent[0]):
+                other.seen_with.discard(absent[0].id)
+            del self.known[absent[0].id]
+            self.forgotten += 1

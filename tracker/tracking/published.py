@@ -6,11 +6,13 @@ from tracker.alignment.identity import embedding
 from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.analysis.analyser import UNREAD
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import placement_around
+from tracker.geometry.window import placement_around, to_window
 from tracker.tracking.base import BaseTracker, Observation
+from tracker.tracking.identity import FOLLOWED, SURE, evidence, sample_of
 from tracker.tracking.people import Person
 
 LEAST_SCORE = 0.9  # of a detection; here no locator gives a second opinion
+SPREAD = 0.045  # window units; this method's usual error, as it has no spreads of its own
 
 
 class PublishedTracker(BaseTracker):
@@ -26,14 +28,16 @@ class PublishedTracker(BaseTracker):
             if detection.score < LEAST_SCORE or len(faces) >= self.max_faces:
                 break
             shape, features = models.published.fit(frame, detection.eyes)
-            look = embedding(models.identity_net, frame, placement_around(shape))
+            placement = placement_around(shape)
+            vector = embedding(models.identity_net, frame, placement)
+            sample = sample_of(vector, to_window(shape, placement), SPREAD)
             present = [person for _, person in self._last]
             nearby = (
                 person for old, person in last
                 if person not in present and overlap(old.centre, old.size, detection.centre, detection.size)
-                and person.likeness(look) >= models.thresholds.after_jolt
+                and FOLLOWED + evidence(person.trusted, sample, models.thresholds) >= SURE
             )  # fmt: skip
-            person = next(nearby, None) or self.people.meet(look, present)
+            person = next(nearby, None) or self.people.meet(sample, present, self._now)
             self._last.append((detection, person))
             scores = confidences(features, *models.published_evaluator)
             faces.append(Observation(person, shape, scores, ALL_VISIBLE, UNREAD))

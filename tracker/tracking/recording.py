@@ -18,6 +18,7 @@ class Recording:
     def __init__(self, tracker: BaseTracker, folder: Path | None = None, revisable: bool = True) -> None:
         self._tracker, self._revisable = tracker, revisable
         self._rows, self._doubts = Spool(ROW, folder), Spool(DOUBT, folder)
+        self._names = [None, *tracker.enrolled]
         self._latest: dict[Track, int] = {}  # each track's last row
         self._pending: dict[Track, tuple[object, ...]] = {}  # doubts that await their next row
 
@@ -28,10 +29,10 @@ class Recording:
         for face, seen in zip(result.faces, tracker.observations, strict=True):
             if seen.track and self._revisable:
                 rows[seen.track] = len(self._rows)
-            about = face.face_id, face.rescued, face.good_frames
+            about = face.face_id, self._names.index(face.person), face.rescued, face.good_frames
             self._rows.append(*place, *about, face.values, seen.visibility, seen.reading)
         if not result.faces:
-            self._rows.append(*place, NOBODY, False, 0, 0, 0, 0)
+            self._rows.append(*place, NOBODY, 0, False, 0, 0, 0, 0)
         self._note_doubts(rows)
 
     def revise(self) -> bool:
@@ -44,8 +45,15 @@ class Recording:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
         for (frame, timestamp), group in groupby(rows, lambda row: row[:2]):
             faces = [
-                Face(face_id, values.copy(), self._tracker.camera.intrinsics(*size), rescued, good_frames)
-                for _, _, size, face_id, rescued, good_frames, values, *_ in group
+                Face(
+                    face_id,
+                    values.copy(),
+                    self._tracker.camera.intrinsics(*size),
+                    rescued,
+                    good_frames,
+                    self._names[name],
+                )
+                for _, _, size, face_id, name, rescued, good_frames, values, *_ in group
                 if face_id != NOBODY
             ]
             yield FrameResult(frame, timestamp, sorted(faces, key=lambda face: face.face_id))

@@ -19,8 +19,8 @@ YOUTH = 1.0  # seconds in which a track has too little past to know a bad frame 
 NOBODY = -1  # as a face id or a row number
 SCORES = np.r_[Face.confidence.at, Face.part_confidence.at]
 ROW = np.dtype([
-    ("frame", "i8"), ("timestamp", "f8"), ("size", "i4", 2), ("face_id", "i4"), ("rescued", "?"),
-    ("good_frames", "i4"), ("values", "f8", WIDTH), ("visibility", "f4", POINTS),
+    ("frame", "i8"), ("timestamp", "f8"), ("size", "i4", 2), ("face_id", "i4"), ("name", "i4"),
+    ("rescued", "?"), ("good_frames", "i4"), ("values", "f8", WIDTH), ("visibility", "f4", POINTS),
     ("reading", "f4", (READING,)),
 ], align=True)  # fmt: skip
 # All that a re-fit needs, so that the video is not decoded again.
@@ -58,13 +58,14 @@ def revise(tracker: BaseTracker, rows: Spool, doubts: Spool) -> None:
             break
     kept = sorted(set(range(people.count)) - people.merged.keys())
     dense = {face_id: number for number, face_id in enumerate(kept)}  # in order of first appearance
-    done = 0
+    done, names = 0, [None, *tracker.enrolled]
     for chunk in rows.chunks():
         for row in chunk:
             if row["face_id"] != NOBODY:
                 face_id, values = people.final_id(int(row["face_id"])), row["values"]
                 row["face_id"] = dense[face_id]
                 if person := people.known.get(face_id):
+                    row["name"] = names.index(person.name)
                     values[:] = tracker.analyser.describe(
                         _shape(values), values[SCORES], row["visibility"], row["reading"], person.baseline,
                         tuple(row["size"].tolist()),

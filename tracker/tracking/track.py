@@ -3,7 +3,6 @@
 A stage changes nothing. It returns its result, which the frame loop keeps or drops.
 """
 
-from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,13 +10,14 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import local_excess
+from tracker.geometry.change import compare
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
-from tracker.tracking.identity import Check
 from tracker.tracking.motion_gate import View, refine
 from tracker.tracking.people import Person
-from tracker.tuning import FRAME_TIME
+from tracker.tuning import FRAME_TIME, Tuning
 
+NEW_TIME = 2.0  # seconds for which a track is checked often, and the most between later checks
 PATIENCE = 3  # the wait for a keyframe grows by this after one that was not confident
 
 
@@ -46,9 +46,10 @@ class Track:
     person: Person
     step: Step
     keyframe: Keyframe
-    checks: deque[Check]  # of identity, oldest first
     unsure: GoodSet  # its own keyframes that were not confident
     reading: np.ndarray  # the analyser's
+    vouched: np.ndarray  # the cells of the latest window that was surely this person's
+    checked_at: float = 0.0  # its age at the latest identity check
 
 
 def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> Step:
@@ -89,6 +90,18 @@ def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
     due = track.step.age >= allowed + tuning.audit_gap
     # A keyframe fit alone may miss a plain cover, but it shows against what is usual for this person.
     return (new or due) and local_excess(fit.features) < fitter.models.thresholds.covered_excess
+
+
+def wants_check(tuning: Tuning, track: Track) -> bool:
+    """Whether to check who this is: after a jump, and now and then while the window is changing."""
+    step = track.step
+    if step.view.after_jump is not None:
+        return True
+    if step.age < track.checked_at + tuning.check_gap:
+        return False
+    if step.age < NEW_TIME or step.age >= track.checked_at + NEW_TIME:
+        return True
+    return not step.view.is_unchanged and compare(track.vouched, step.view.cells)[0] < tuning.drift_below
 
 
 def _neighbours(track: Track, view: View, reach: float) -> Neighbours | None:

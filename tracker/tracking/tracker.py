@@ -1,29 +1,38 @@
 """The frame loop. It alone changes a track or commits anything to a person."""
 
-from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import inf
 from pathlib import Path
 
 import numpy as np
 
 from tracker.alignment.aligner import Fit
+from tracker.alignment.detector import Detection
 from tracker.alignment.identity import embedding
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import SIZE, placement_around
+from tracker.geometry.window import SIZE, placement_around, side_of
 from tracker.results import Face
-from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide
+from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import Check, doubted
+from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, is_still, sample_of
 from tracker.tracking.motion_gate import first_view, next_view, refine
-from tracker.tracking.search import Search
-from tracker.tracking.track import Keyframe, Step, Track, follow, is_doubtful, rescue, wants_keyframe
+from tracker.tracking.search import TURNS, Search
+from tracker.tracking.track import (
+    Keyframe,
+    Step,
+    Track,
+    follow,
+    is_doubtful,
+    rescue,
+    wants_check,
+    wants_keyframe,
+)
 
-NEW_TIME = 2.0  # seconds in which a track's identity is checked whether or not a keyframe is due
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
 UNSURE_FRAMES = 6
@@ -36,7 +45,7 @@ class FaceTracker(BaseTracker):
     def reset(self) -> None:
         super().reset()
         self._search = Search(self.models, self.tuning)
-        self._lost_at = -float("inf")
+        self._lost_at, self._turns = -inf, {0}
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
         """A face for each box of x, y, width and height, in order, with no detection.
@@ -64,13 +73,16 @@ class FaceTracker(BaseTracker):
         for track in tracks:
             if doubtful := is_doubtful(fitter, track.step.fit):
                 track.step = rescue(fitter, track.step)
-            if (doubtful and self._is_gone(track, frame)) or not self._passes_identity_check(track, frame):
+            gone = doubtful and self._is_gone(track, frame)
+            if gone or (wants_check(self.tuning, track) and not self._check_identity(track, frame)):
                 ended.append(track)
                 continue
             track.reading = self.analyser.read(frame, track.step.fit, track.reading, elapsed)
             if wants_keyframe(fitter, track):
                 track.step = track.step._replace(view=refine(fitter, track.step.view))
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
+                if not track.keyframe.confident and righted(fitter, frame, track.step.view.refined, 1):
+                    ended.append(track)  # it is upside down, and starts again the right way up
         self._end(ended + self._duplicates(ended, frame), frame)
         self._detect(frame, elapsed, fresh)
         return self._observations()
@@ -87,39 +99,39 @@ class FaceTracker(BaseTracker):
         confident, view = self.fitter.is_good(keyframe), track.step.view
         track.keyframe = Keyframe(track.step.age, keyframe.bases, confident)
         store = track.person.good if confident else track.unsure
-        self.fitter.admit(store, keyframe, view.prediction, view.refined, tracked)
+        self.fitter.admit(store, keyframe, view.prediction, view.refined, tracked, self._now)
         if confident or tracked is None:
             self.analyser.learn(track.person.baseline, keyframe, track.reading, self.frame_size)
 
-    def _embedding(self, track: Track, frame: Picture) -> np.ndarray:
-        return embedding(self.models.identity_net, frame, placement_around(track.step.fit.shape))
+    def _sample(self, track: Track, frame: Picture) -> np.ndarray:
+        fit = track.step.fit
+        vector = embedding(self.models.identity_net, frame, placement_around(fit.shape))
+        return sample_of(vector, fit.points, fit.spread)
+
+    def _evidence(self, track: Track, frame: Picture) -> float:
+        return evidence(track.person.samples, self._sample(track, frame), self.models.thresholds)
 
     def _is_gone(self, track: Track, frame: Picture) -> bool:
-        """A face too poor to be told from a lookalike stays for as long as it is plainly this person."""
+        """A face too poor to be told from a lookalike stays for as long as it is surely this person."""
         seen, limits = track.step.view.refined, self.models.thresholds
         if seen.presence >= limits.keep_presence and seen.spread <= limits.keep_spread:
             return False
-        return (
-            seen.presence < limits.least_presence
-            or track.person.likeness(self._embedding(track, frame)) < limits.still_them
-        )
+        return seen.presence < limits.least_presence or FAINT + self._evidence(track, frame) < SURE
 
-    def _passes_identity_check(self, track: Track, frame: Picture) -> bool:
-        """One is made after an abrupt change, and now and then before a keyframe."""
-        step, tuning, limits = track.step, self.tuning, self.models.thresholds
-        due = step.age >= track.checks[-1].age + tuning.check_gap
-        jumped = step.view.continuity < tuning.jump_below
-        if not (jumped or (due and (step.age < NEW_TIME or wants_keyframe(self.fitter, track)))):
-            return True
-        check = Check.of(step.age, self._embedding(track, frame), step.fit)
-        others = doubted(track.checks, check, step.view.continuity, track.person, limits, tuning)
-        if others is not None:
-            track.person.forget([other.embedding for other in others])
+    def _check_identity(self, track: Track, frame: Picture) -> bool:
+        """Whether this is still the track's person."""
+        person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
+        limits, sample = self.models.thresholds, self._sample(track, frame)
+        own = evidence(person.trusted, sample, limits, followed=jump is None)
+        if not is_still(person.samples, sample, own, jump, limits):
+            if jump is None or jump > CUT_BELOW:
+                self.people.retract(person)
             return False
-        track.checks.append(check)
-        track.person.add_look(check.embedding, step.fit.spread <= limits.clear_spread)
-        if step.age < DOUBT_TIME:
-            track.person = self.people.join_if_known(track.person)
+        self.people.note(person, sample, self._now, own >= SURE)
+        if own >= SURE:
+            track.vouched = track.step.view.cells
+        if track.step.age < DOUBT_TIME:
+            track.person = self.people.join_if_known(person)
         return True
 
     def _duplicates(self, ended: list[Track], frame: Picture) -> list[Track]:
@@ -130,7 +142,7 @@ class FaceTracker(BaseTracker):
             (track, placement_around(track.step.fit.shape)) for track in self.tracks if track not in ended
         ]
         return [
-            min(first, second, key=lambda track: track.person.likeness(self._embedding(track, frame)))
+            min(first, second, key=lambda track: self._evidence(track, frame))
             for (first, window), (second, other) in combinations(live, 2)
             if coincide(window, other)
         ]
@@ -142,32 +154,56 @@ class FaceTracker(BaseTracker):
             self.tracks = [track for track in self.tracks if track not in ended]
         for track in ended:
             track.person.good.rest()
-            self._try(frame, track.step.fit.prediction.placement)
+            if face := self._acquire(frame, track.step.fit.prediction.placement):
+                self._start(frame, face)
 
     def _detect(self, frame: Picture, elapsed: float, fresh: bool) -> None:
-        if len(self.tracks) >= self.max_faces:
-            return
-        since_loss = self._now - self._lost_at
-        eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
-        for detection in self._search.detections(frame, elapsed, 2 if fresh else int(eager)):
-            self._try(frame, detection.placement, detection.score, fresh)
+        if self.tracks:  # newcomers are most likely upright, or the way up that the others are
+            self._turns = {0, *(quarter_turns(track.step.fit.prediction.placement) for track in self.tracks)}
+        if fresh:
+            for turn in TURNS:
+                if not any(track.keyframe.confident for track in self.tracks):
+                    self._fill(frame, self._search.everywhere(frame, turn), turn == 0)
+        elif len(self.tracks) < self.max_faces:
+            since_loss = self._now - self._lost_at
+            eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
+            self._fill(frame, self._search.share(frame, elapsed, self._turns, not self.tracks, eager), False)
+        else:
+            smallest = min(self.tracks, key=lambda track: side_of(track.step.fit.prediction.placement))
+            size = self.tuning.takeover_size * side_of(smallest.step.fit.prediction.placement)
+            for detection in self._search.larger(frame, elapsed, self._turns, size):
+                face = self._acquire(frame, detection.placement, detection.score)
+                if face and side_of(face.fit.prediction.placement) > size:
+                    self._start(frame, face)
+                    self.tracks.remove(smallest)
+                    return
+
+    def _fill(self, frame: Picture, detections: Iterable[Detection], thorough: bool) -> None:
+        if thorough and self.max_faces < inf:  # with room for only some, the largest sure ones
+            least = self.models.thresholds.start_score
+            detections = sorted(detections, key=lambda one: (one.score < least, -one.size))
+        for detection in detections:
             if len(self.tracks) >= self.max_faces:
                 return
+            if face := self._acquire(frame, detection.placement, detection.score, thorough):
+                self._start(frame, face)
 
-    def _try(self, frame: Picture, placement: np.ndarray, score: float = 0.0, thorough: bool = False) -> None:
+    def _acquire(
+        self, frame: Picture, window: np.ndarray, score: float = 0.0, thorough: bool = False
+    ) -> Acquired | None:
         taken = [placement_around(track.step.fit.shape) for track in self.tracks]
-        if face := acquire(self.fitter, frame, placement, score, thorough, taken):
-            self._start(frame, face)
+        return acquire(self.fitter, frame, window, score, thorough, taken)
 
     def _start(self, frame: Picture, face: Acquired) -> None:
         fit, present = face.fit, [track.person for track in self.tracks]
+        step = Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0)
         track = Track(
-            self.people.meet(face.embedding, present, fit.spread <= self.models.thresholds.clear_spread),
-            Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0),
+            self.people.meet(face.sample, present, self._now),
+            step,
             Keyframe(0.0, fit.bases, False),
-            deque([Check.of(0.0, face.embedding, fit)], 64),
             GoodSet(replace(self.tuning, capacity=min(UNSURE_FRAMES, self.tuning.capacity))),
             self.analyser.read(frame, fit, None, 0.0),
+            step.view.cells,
         )
         self.tracks.append(track)
         self._remember(track, fit, None)
