@@ -81,8 +81,6 @@ class FaceTracker(BaseTracker):
             if wants_keyframe(fitter, track):
                 track.step = track.step._replace(view=refine(fitter, track.step.view))
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
-                if not track.keyframe.confident and righted(fitter, frame, track.step.view.refined, 1):
-                    ended.append(track)  # it is upside down, and starts again the right way up
         self._end(ended + self._duplicates(ended, frame), frame)
         self._detect(frame, elapsed, fresh)
         return self._observations()
@@ -119,7 +117,9 @@ class FaceTracker(BaseTracker):
         return seen.presence < limits.least_presence or FAINT + self._evidence(track, frame) < SURE
 
     def _check_identity(self, track: Track, frame: Picture) -> bool:
-        """Whether this is still the track's person."""
+        """Whether this is still the track's person, the right way up. If not, it starts again."""
+        if righted(self.fitter, frame, track.step.fit.prediction, ways=1):
+            return False
         person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
         limits, sample = self.models.thresholds, self._sample(track, frame)
         own = evidence(person.trusted, sample, limits, followed=jump is None)
