@@ -117,3 +117,33 @@ def test_the_window_and_its_keys(tmp_path, collins, scene):
         screen.terminate()
     (recording,) = tmp_path.glob("*.csv")
     assert "partial" not in recording.name and pandas.read_csv(recording).success.all()
+
+
+def test_avatars_are_driven_and_the_neutral_key_reaches_them(clip, monkeypatch):
+    from pythonosc.osc_packet import OscPacket
+
+    class Keys:
+        def __init__(self, triangles):
+            self.keys = iter("nq")
+
+        def show(self, *_):
+            return next(self.keys)
+
+        def close(self):
+            pass
+
+    taken = []
+    monkeypatch.setattr("tracker.pipelines.live.Window", Keys)
+    monkeypatch.setattr("tracker.output.avatar.Neutral.take", lambda self: taken.append(self))
+    with socket.socket(type=socket.SOCK_DGRAM) as vmc, socket.socket(type=socket.SOCK_DGRAM) as link:
+        command = ["live", "--camera", str(clip), "--mirror"]
+        for flag, receiver in (("--vmc", vmc), ("--livelink", link)):
+            receiver.bind(("127.0.0.1", 0))
+            receiver.settimeout(5)
+            command += [flag, f"127.0.0.1:{receiver.getsockname()[1]}"]
+        assert main([*command, "--landmarks-only"]) == 1
+        assert main(command) == 0 and len(taken) == 2
+        assert all(
+            each.message.address.startswith("/VMC/Ext/") for each in OscPacket(vmc.recv(2000)).messages
+        )
+        assert link.recv(2000)[-245] == 61

@@ -9,6 +9,7 @@ import pytest
 
 from tests.helpers import encode
 from tracker.cli import main
+from tracker.pipelines.batch import worker_count
 
 
 @pytest.fixture
@@ -83,3 +84,23 @@ def test_a_dask_cluster_finishes_after_losing_a_worker(study, short_frames):
         run_with_a_worker_killed(
             study, short_frames, lambda: os.kill(worker, 9), "--scheduler", cluster.scheduler_address
         )
+
+
+def test_a_cluster_that_cannot_work_says_why(study, monkeypatch, capsys):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("tracker.pipelines.cluster.WORKER_TIMEOUT", 0.1)
+    monkeypatch.setattr("tracker.pipelines.cluster.CHECK_EVERY", 0.1)
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://", "processes": False}
+    with distributed.LocalCluster(n_workers=0, **settings) as cluster:
+        command = ["track", "study", "-o", "out", "--scheduler", cluster.scheduler_address]
+        assert main(command) == 1 and "no worker joined" in capsys.readouterr().err
+        cluster.scale(1)
+        monkeypatch.setattr(distributed.Client, "run", lambda *_, workers, **__: {workers[0]: ImportError()})
+        monkeypatch.setattr("tracker.pipelines.cluster.WORKER_TIMEOUT", 30)
+        assert main(command) == 1 and "lacks lcaam-tracker" in capsys.readouterr().err
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_on(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    assert (worker_count(128, 500), worker_count(128, 3)) == (61, 3)

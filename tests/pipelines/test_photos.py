@@ -1,3 +1,6 @@
+import os
+import sys
+
 import cv2
 import numpy as np
 import pandas
@@ -63,3 +66,35 @@ def test_evaluate(truth, collins, tmp_path, capsys):
     assert main(["evaluate", "."]) == 0
     assert "faces 2  NME 3.00  found 50.0%  failure 50.0%" in capsys.readouterr().out
     assert cv2.imread("error-curve.png").shape == (400, 600, 3)
+
+
+def test_evaluate_finds_labels_with_a_capital_suffix(truth, tmp_path, capsys):
+    write_pts(tmp_path / "plain.PTS", truth)
+    assert main(["evaluate", "."]) == 0 and "faces 1 " in capsys.readouterr().out
+
+
+def test_two_peoples_photos_of_one_name_and_corrections_are_all_kept(truth, collins, hopper, tmp_path):
+    def align(who):
+        assert main(["align", who, "-o", "pts"]) == 0
+        return {path.name: path.read_bytes() for path in (tmp_path / "pts").glob("[!.]*")}
+
+    for who, picture in (("ann", collins), ("bob", hopper)):
+        (tmp_path / who).mkdir()
+        cv2.imwrite(f"{who}/IMG_1.png", picture)
+    ann, both = align("ann"), align("bob")
+    assert ann.items() < both.items() and b"IMG_1-2.pts" in both["scores-2.csv"] and align("ann") == both
+    write_pts(tmp_path / "pts/IMG_1.pts", truth + 5)
+    assert align("ann")["IMG_1-3.pts"] == ann["IMG_1.pts"]
+    np.testing.assert_allclose(read_pts(tmp_path / "pts/IMG_1.pts"), truth + 5, atol=0.001)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no Latin-1 names")
+def test_align_goes_on_in_its_own_folder_after_a_full_disk_or_a_spreadsheet(truth, tmp_path):
+    photo = (tmp_path / "plain.png").rename(os.fsdecode(b"caf\xe9.png"))
+    assert main(["align", ".", "-o", "pts"]) == 0
+    (pts := tmp_path / "pts" / photo.with_suffix(".pts")).write_text("")
+    (tmp_path / "pts/scores.csv").write_text("photo;pts\r\n")
+    assert main(["align", ".", "-o", "pts"]) == 0 and nme(read_pts(pts), truth) < 1
+    assert (tmp_path / "pts/scores.csv").read_text() == "photo;pts\n" and (
+        tmp_path / "pts/scores-2.csv"
+    ).exists()

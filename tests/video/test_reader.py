@@ -210,3 +210,14 @@ def test_a_reader_that_stops_early_leaves_no_thread_behind(clip):
     assert next(results).frame == 1
     results.close()
     assert threading.active_count() == before
+
+
+def test_a_change_of_shape_is_fitted_not_stretched(tmp_path, short_frames, check):
+    halves = short_frames[:10], [frame[:, 32:-32] for frame in short_frames[10:]]
+    path = tmp_path / "a.h264"
+    path.write_bytes(b"".join(encode(path, half).read_bytes() for half in halves))
+    check(path)
+    first, *_, last = track_video(path, pictures=True)
+    assert last.faces[0].face_id == 0 and last.faces[0].pose.tz == pytest.approx(first.faces[0].pose.tz, 0.08)
+    assert not last.picture[:, :32].any()
+    assert np.abs(last.picture[:, 32:-32].astype(int) - halves[1][-1]).mean() < 4

@@ -44,7 +44,7 @@ def track_video(video: str | Path, *, pictures: bool = False, **options: Any) ->
     With `pictures`, each result has its frame as BGR, in the landmarks' coordinates.
     """
     chosen = Options.of({"second_pass": False} | options)
-    for name in ("second_pass", "openface", *(output.option for output in OPTIONAL_OUTPUTS)):
+    for name in ("second_pass", "openface", "blendshapes", *(output.option for output in OPTIONAL_OUTPUTS)):
         if getattr(chosen, name):
             raise TrackerError(f"track_video makes one pass and no files; for {name}, use process_video")
     return tracked(Video(video, chosen.fps), chosen.tracker(), chosen, pictures)
