@@ -1,19 +1,15 @@
-import subprocess
-import sys
+import re
 
-PROGRAM = """
-import hashlib
 import numpy as np
+
+from tracker.geometry.kernel import Kernel
 from tracker.geometry.solver import solve_in_place
 
-rows = np.random.default_rng(0).normal(size=(200, 144)).astype(np.float32)
-system = np.triu(rows.T @ rows)[:136].copy()
-system[:, 137:] = 0
-print(hashlib.sha256(solve_in_place(system)).hexdigest(), len(solve_in_place.stats.cache_hits))
-"""
 
-
-def test_a_fresh_kernel_and_its_cached_copy_agree_to_the_last_bit(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    fresh, cached = (subprocess.check_output([sys.executable, "-c", PROGRAM]).split() for _ in range(2))
-    assert fresh[0] == cached[0] and (fresh[1], cached[1]) == (b"0", b"1")
+def test_a_kernel_holds_its_own_copy_of_those_it_calls():
+    """A call that is left to the linker reaches other code when fresh than when cached."""
+    outer = Kernel(lambda system: solve_in_place(system), targetoptions=dict(solve_in_place.targetoptions))
+    system = np.hstack([4 * np.eye(4), np.ones((4, 1)), np.zeros((4, 11))]).astype(np.float32)
+    np.testing.assert_allclose(outer(system), 0.25, 1e-5)
+    (code,) = outer.inspect_llvm().values()
+    assert not re.search(r"call .*@_ZN7tracker\w*solve_in_place", code)

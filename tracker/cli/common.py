@@ -43,6 +43,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def _person(text: str) -> tuple[str, Path]:
+    name, _, photos = text.partition("=")
+    if not (name.strip() and photos):
+        raise argparse.ArgumentTypeError(f"must be like Ann=ann.jpg, not {text!r}")
+    return name.strip(), Path(os.path.expanduser(photos))  # no shell expands a ~ in the middle of a word
+
+
 def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
     parser.add_argument(
         "--models",
@@ -63,6 +70,10 @@ def add_tracking(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-faces", type=positive, metavar="N", help="stop looking once N are tracked")
     add = parser.add_argument
     add("--landmarks-only", dest="analyse", action="store_false", help="points and pose only; faster")
+    add(
+        "--person", type=_person, action="append", default=[], metavar="NAME=PHOTOS",
+        help="name whoever is in this photo, or folder of photos; repeat for more",
+    )  # fmt: skip
     add("--blendshapes", action="store_true", help="add ARKit's 52 blendshapes to the CSV")
     add_models(parser)
     group = parser.add_argument_group(
@@ -75,6 +86,8 @@ def add_tracking(parser: argparse.ArgumentParser) -> None:
 def options_from(arguments: argparse.Namespace) -> Options:
     given = vars(arguments)
     camera = Camera(*(given.get(field.name) for field in fields(Camera)))
-    return Options(
-        camera=camera, **{field.name: given[field.name] for field in fields(Options) if field.name in given}
-    )
+    people: dict[str, list[Path]] = {}
+    for name, photos in given.get("person", []):
+        people.setdefault(name, []).extend(expanded([photos]))
+    chosen = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+    return Options.of(chosen | {"camera": camera, "people": people})

@@ -123,7 +123,7 @@ def report(planned: Plan) -> int:
 def _stream(path: Path, options: Options) -> int:
     if outputs := [output for output in OPTIONAL_OUTPUTS if getattr(options, output.option)]:
         raise TrackerError(f"{flag(outputs[0].option)} needs an output file, not -o -")
-    pour(tracked(Video(path, options.fps), options.tracker(), options), [StdoutRows(options.layout())])
+    pour(tracked(Video(path, options.fps), options.tracker(), options, say), [StdoutRows(options.layout())])
     return 0
 
 

@@ -13,6 +13,7 @@ from tracker.output.rows import PartialCsv
 from tracker.output.sink import Sink, pour
 from tracker.output.window import Window
 from tracker.pipelines.options import Options
+from tracker.pipelines.video import limit_passed
 from tracker.results import FrameResult
 from tracker.video.camera import CameraChoice
 from tracker.video.read_ahead import read_ahead
@@ -78,7 +79,7 @@ def run_live(
     def results() -> Iterator[FrameResult]:
         if recording:
             recorder.start(recording)
-        tracker = options.tracker()
+        tracker, told = options.tracker(), ""
         mesh = tracker.models.mesh
         triangles = np.unique(mesh.corners.T[(mesh.push <= 0).all(0) & (mesh.area > 0)], axis=0)
         with ExitStack() as stack:
@@ -86,6 +87,8 @@ def run_live(
             for frame in stack.enter_context(closing(read_ahead(camera.frames(announce), live=True))):
                 faces = tracker.update(frame.pixels, frame.timestamp)
                 yield FrameResult(frame.number, frame.timestamp, faces)
+                if not told and (told := limit_passed(tracker)):
+                    announce(told)
                 status = f"recording {recorder.path.name}" if recorder.path else ""
                 key = window.show(frame.pixels, faces, status) if window else ""
                 if key == "q":

@@ -62,6 +62,7 @@ def _covers(options: Options, earlier: dict[str, Any]) -> bool:
         options.start <= earlier.get("start", 0)
         and (options.end or inf) >= (earlier.get("end") or inf)
         and (options.max_faces or inf) >= (earlier.get("max_faces") or inf)
+        and options.people.keys() >= earlier.get("people", {}).keys()
         and all(getattr(options, name) or not earlier.get(name) for name in Options.ADDING)
     )
 

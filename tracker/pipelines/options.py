@@ -1,17 +1,22 @@
 """What a user may ask of a video job."""
 
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from tracker.alignment.models import load_models
 from tracker.analysis.pose import Camera
 from tracker.errors import TrackerError
 from tracker.output import openface
+from tracker.output.files import digest
 from tracker.output.rows import Layout
 from tracker.output.table import csv_header, csv_rows
+from tracker.pipelines.photos import enrol
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.published import PublishedTracker
 from tracker.tracking.tracker import FaceTracker
@@ -29,6 +34,7 @@ class Options:
     locator: bool = True  # False fits LC-AAM as published
     second_pass: bool = True
     analyse: bool = True  # False leaves out gaze and expression
+    people: dict[str, np.ndarray] = field(default_factory=dict)  # as `enrol` gives them
     blendshapes: bool = False  # as columns of the CSV
     openface: bool = False  # the CSV in OpenFace's own layout, and no other file
     overlay: bool = False
@@ -42,9 +48,16 @@ class Options:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
+        """From a caller's keywords, in which `people` have photos, or are enrolled already."""
         if unknown := given.keys() - {option.name for option in fields(cls)}:
             raise TrackerError(f"there is no option named {min(unknown)!r}")
-        return cls(**given)
+        people = given.get("people") or {}
+        if not isinstance(people, Mapping):
+            raise TrackerError('people must map names to photos, as in {"Ann": "ann.jpg"}')
+        photos = {
+            name: each for name, each in people.items() if getattr(each, "dtype", np.dtype("u1")).kind != "f"
+        }
+        return replace(cls(**given), people=dict(people) | enrol(photos, models=given.get("models")))
 
     def __post_init__(self) -> None:
         if not (isfinite(self.start) and self.start >= 0):
@@ -76,7 +89,9 @@ class Options:
 
     def tracker(self) -> BaseTracker:
         kind = FaceTracker if self.locator else PublishedTracker
-        return kind(self.max_faces, camera=self.camera, models=self.models, analyse=self.analyse)
+        return kind(
+            self.max_faces, camera=self.camera, models=self.models, analyse=self.analyse, people=self.people
+        )
 
     def layout(self) -> Layout:
         if self.openface:
@@ -84,5 +99,9 @@ class Options:
         return Layout(csv_header(self.blendshapes), partial(csv_rows, blendshapes=self.blendshapes))
 
     def as_record(self) -> dict[str, Any]:
-        """For the record beside a CSV: the models by their hash, wherever they are kept."""
-        return asdict(self) | {"models": load_models(self.models).digest}
+        """For the record beside a CSV: the models by their hash, wherever they are kept.
+
+        Of a person it has a hash too, which shows a change of photos and says nothing about the face.
+        """
+        people = {name: digest(samples.tobytes()) for name, samples in self.people.items()}
+        return asdict(self) | {"models": load_models(self.models).digest, "people": people}

@@ -1,5 +1,6 @@
 """One video, from file to results."""
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
@@ -26,6 +27,7 @@ from tracker.video.read_ahead import read_ahead
 from tracker.video.reader import Video
 from tracker.video.source import Source
 
+_log = logging.getLogger("tracker")
 DEMO_CLIP = bundled("demos") / "sample.mp4"
 # Wraps one stage's results to show progress; it is told the stage's name and the video.
 Progress = Callable[[Iterable[FrameResult], str, Video], Iterable[FrameResult]]
@@ -47,7 +49,7 @@ def track_video(video: str | Path, *, pictures: bool = False, **options: Any) ->
     for name in ("second_pass", "openface", "blendshapes", *(output.option for output in OPTIONAL_OUTPUTS)):
         if getattr(chosen, name):
             raise TrackerError(f"track_video makes one pass and no files; for {name}, use process_video")
-    return tracked(Video(video, chosen.fps), chosen.tracker(), chosen, pictures)
+    return tracked(Video(video, chosen.fps), chosen.tracker(), chosen, _log.warning, pictures)
 
 
 def process_video(video: str | Path, output: str | Path, **options: Any) -> Summary:
@@ -56,19 +58,35 @@ def process_video(video: str | Path, output: str | Path, **options: Any) -> Summ
     A damaged video raises `DamagedVideoError` after everything that decodes has been written.
     """
     with PlainInterrupts():
-        summary = run_video(Job(Path(video), Path(output), named=True), Options.of(options)).summary
-    if summary.error:
-        raise DamagedVideoError(summary.error)
-    return summary
+        outcome = run_video(Job(Path(video), Path(output), named=True), Options.of(options))
+    for note in outcome.notes:
+        _log.warning(note)
+    if outcome.summary.error:
+        raise DamagedVideoError(outcome.summary.error)
+    return outcome.summary
 
 
 def tracked(
-    video: Video, tracker: BaseTracker, options: Options, pictures: bool = False
+    video: Video,
+    tracker: BaseTracker,
+    options: Options,
+    announce: Callable[[str], None],
+    pictures: bool = False,
 ) -> Generator[FrameResult, None, None]:
+    told = ""
     with closing(read_ahead(video.frames(options.start, options.end, both=pictures))) as frames:
         for frame in frames:
             faces = tracker.update(frame.pixels, frame.timestamp)
             yield FrameResult(frame.number, frame.timestamp, faces, frame.colour)
+            if not told and (told := limit_passed(tracker)):
+                announce(f"{video.path}: {told}")
+
+
+def limit_passed(tracker: BaseTracker) -> str:
+    if not tracker.people.forgotten:
+        return ""
+    most = tracker.tuning.remembered_people
+    return f"more than {most:,} people; those away longest are forgotten, and get new ids if they return"
 
 
 def run_video(job: Job, options: Options, progress: Progress = lambda results, *_: results) -> Outcome:
@@ -83,7 +101,7 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
     with claim, closing(PartialCsv(csv, layout)) as rows:
         try:
             with closing(Recording(tracker, csv.parent, revising)) as recording:
-                results = progress(tracked(video, tracker, options), "tracking", video)
+                results = progress(tracked(video, tracker, options, notes.append), "tracking", video)
                 damage = _first_pass(results, rows, recording)
                 if revising:
                     recording.revise()
