@@ -40,6 +40,7 @@ class Tuning:
 
     # Rescue.
     rescue_below: float = 0.9  # confidence
+    rescue_time: float = 0.5  # seconds of doubt after which a face counts as hard, not harmed
     rescue_steps: int = 2
     rescue_likeness: float = 0.3  # share of the neighbours' shapes, beside adjacent frames'
     rescue_tolerance: float = 0.2  # confidence that a re-fit may lose and still be kept

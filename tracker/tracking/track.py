@@ -10,7 +10,9 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import local_excess
+from tracker.alignment.locator import Prediction
 from tracker.geometry.change import compare
+from tracker.pack.thresholds import Thresholds
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
 from tracker.tracking.motion_gate import View, refine
@@ -30,6 +32,7 @@ class Step(NamedTuple):
     fit: Fit
     before: np.ndarray  # the points of the frame before
     pull: float  # towards them
+    doubt: float = 0.0  # seconds of recent doubtful frames, less the sound ones since
     rescued: bool = False
 
 
@@ -58,13 +61,33 @@ def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> St
     same = view.is_unchanged and track.keyframe.age < last.age
     near = last.near if same else _neighbours(track, view, fitter.tuning.reach)
     fit = fitter.follow(view.prediction, near, track.keyframe.bases, last.fit.points, pull)
-    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull)
+    doubt = (
+        min(last.doubt + elapsed, 2 * fitter.tuning.rescue_time)
+        if _is_doubtful(fitter, fit)
+        else max(last.doubt - elapsed, 0)
+    )
+    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt)
 
 
-def is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:
+def _is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:
     limits = fitter.models.thresholds
     faint = fit.prediction.presence < limits.start_presence
     return faint or fit.confidence < fitter.tuning.rescue_below or fit.excess > limits.rescue_excess
+
+
+def is_faint(limits: Thresholds, seen: Prediction) -> bool:
+    """Too poor to be told from a lookalike."""
+    return seen.presence < limits.keep_presence or seen.spread > limits.keep_spread
+
+
+def wants_rescue(fitter: PersonFitter, step: Step) -> bool:
+    """Rescue is for a passing harm. A face that stays hard is taught by its own keyframes instead, at a
+    fraction of the cost, unless it may be gone.
+    """
+    passing = step.doubt <= fitter.tuning.rescue_time
+    return _is_doubtful(fitter, step.fit) and (
+        passing or is_faint(fitter.models.thresholds, step.fit.prediction)
+    )
 
 
 def rescue(fitter: PersonFitter, step: Step) -> Step:
@@ -95,7 +118,7 @@ def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
 def wants_check(tuning: Tuning, track: Track) -> bool:
     """Whether to check who this is: after a jump, and now and then while the window is changing."""
     step = track.step
-    if step.view.after_jump is not None:
+    if step.view.after_jump is not None and step.view.after_jump < tuning.drift_below:
         return True
     if step.age < track.checked_at + tuning.check_gap:
         return False

@@ -27,10 +27,11 @@ from tracker.tracking.track import (
     Step,
     Track,
     follow,
-    is_doubtful,
+    is_faint,
     rescue,
     wants_check,
     wants_keyframe,
+    wants_rescue,
 )
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
@@ -71,7 +72,7 @@ class FaceTracker(BaseTracker):
         for track, view in zip(tracks, views, strict=True):
             track.step = follow(fitter, track, view, elapsed)
         for track in tracks:
-            if doubtful := is_doubtful(fitter, track.step.fit):
+            if doubtful := wants_rescue(fitter, track.step):
                 track.step = rescue(fitter, track.step)
             gone = doubtful and self._is_gone(track, frame)
             if gone or (wants_check(self.tuning, track) and not self._check_identity(track, frame)):
@@ -112,7 +113,7 @@ class FaceTracker(BaseTracker):
     def _is_gone(self, track: Track, frame: Picture) -> bool:
         """A face too poor to be told from a lookalike stays for as long as it is surely this person."""
         seen, limits = track.step.view.refined, self.models.thresholds
-        if seen.presence >= limits.keep_presence and seen.spread <= limits.keep_spread:
+        if not is_faint(limits, seen):
             return False
         return seen.presence < limits.least_presence or FAINT + self._evidence(track, frame) < SURE
 
