@@ -16,7 +16,13 @@ class Ours:
     def step(self, frame, timestamp=None):
         start = time.perf_counter()
         self.faces = self.tracker.update(frame, timestamp)
-        return time.perf_counter() - start, [face.landmarks for face in self.faces]
+        shapes = [face.landmarks for face in self.faces]
+        for face in self.faces:  # what the peer also gives is read on the clock
+            _ = (
+                face.pose,
+                self._settings.get("analyse", True) and (face.blendshapes, face.iris_left, face.iris_right),
+            )
+        return time.perf_counter() - start, shapes
 
 
 def one_and_two_passes(tracker, frames):

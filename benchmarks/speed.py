@@ -31,19 +31,23 @@ def times(runner, frames, faces):
     return np.array([runner.step(frame)[0] for frame in frames])
 
 
-def compared(sources, peer, faces, peer_faces):
-    """`sources` each give a clip's frames anew, so both sides get every frame fresh from a decoder."""
-    ours, theirs = [], []
-    for source in sources:
-        ours.append(times(Ours(), source(), faces))
-        theirs.append(times(peer, source(), peer_faces))
-    mean, peer_mean = (np.concatenate([clip[WARM_UP:] for clip in side]).mean() for side in (ours, theirs))
-    worst = np.percentile(np.concatenate([clip[1:] for clip in ours]), 99)
+def compared(sources, peer, faces, peer_faces, analyse=False):
+    """Each clip's own ratio, so that long, still clips cannot hide the rest.
+
+    `sources` each give a clip's frames anew, so both sides get every frame fresh from a decoder.
+    """
+    pairs = [
+        (times(Ours(analyse=analyse), source(), faces), times(peer, source(), peer_faces))
+        for source in sources
+    ]
+    ours, theirs = (np.array([pair[side][WARM_UP:].mean() for pair in pairs]) for side in (0, 1))
+    slow = np.percentile(np.concatenate([own[1:] for own, _ in pairs]), 99)
     return {
-        "ours ms": 1e3 * mean,
-        "peer ms": 1e3 * peer_mean,
-        "times faster": peer_mean / mean,
-        "our p99 / peer mean": worst / peer_mean,
+        "ours ms": 1e3 * np.median(ours),
+        "peer ms": 1e3 * np.median(theirs),
+        "times faster, median clip": np.median(theirs / ours),
+        "worst clip": (theirs / ours).min(),
+        "our p99 / peer's mean": slow / theirs.mean(),
     }
 
 
@@ -66,17 +70,17 @@ def per_frame(data, split, with_dlib):
 
     whole = [lambda path=path: clips.frames_of(path) for path in paths]
     with one_core():
-        peer = Peer("mediapipe", data)
-        times(Ours(), clips.frames_of(paths[0], 100), None)  # load the kernels
+        peer, landmarker = Peer("mediapipe", data), Peer("landmarker", data)
         table = {
-            "max_faces=1": compared(whole, peer, 1, 1),
-            "searching for newcomers": compared(whole, peer, None, 1),
+            "points and pose, max_faces=1, against Face Mesh": compared(whole, peer, 1, 1),
+            "the same, watching for newcomers": compared(whole, peer, None, 1),
+            "everything on, max_faces=1, against Face Landmarker": compared(whole, landmarker, 1, 1, True),
         }
         for name, size in SIZES.items():
-            table[f"max_faces=1, {name}"] = compared(
+            table[f"points and pose, {name}"] = compared(
                 [lambda path=path, size=size: resized(path, size) for path in four], peer, 1, 1
             )
-        table["four faces"] = compared([mosaic] * REPEATS, peer, 4, 4)
+        table["points and pose, four faces"] = compared([mosaic] * REPEATS, peer, 4, 4)
         empty = [
             lambda clip=clip: clips.frames_of(clip["path"]) for clip in clips.listed(data, "test", "none")
         ]

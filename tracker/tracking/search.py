@@ -2,13 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
-from tracker.alignment.detector import LARGEST, LEAST_SCORE, Detection, Tile, finest_tiles_of, tiles_of
+import cv2
+import numpy as np
+
+from tracker.alignment.detector import (
+    FINEST_SCALE,
+    LARGEST,
+    LEAST_SCORE,
+    STRIDE,
+    Detection,
+    Tile,
+    finest_tiles_of,
+    tiles_of,
+)
 from tracker.alignment.models import Models
-from tracker.geometry.picture import Picture
+from tracker.geometry.picture import SAME, Picture, resampled
 from tracker.tuning import Tuning
 
 TURNS = (0, 1, 2, 3)  # quarter turns; the detector knows faces within about 45° of each
+STILL = 20  # grey levels; a tile in which no cell has changed by this much holds no newcomer
+Tiles = tuple[Tile, ...]
+
+
+@lru_cache(maxsize=16)
+def _by_size(height: int, width: int, idle: bool) -> tuple[Tiles, Tiles, Tiles]:
+    """For large, small and the smallest faces. While one is tracked, even a small frame has small ones."""
+    coarse, fine = tiles_of(height, width)
+    large = tuple(tile for tile in coarse if idle or tile.scale < FINEST_SCALE)
+    return large, coarse[: len(coarse) - len(large)] + fine, finest_tiles_of(height, width)
 
 
 class Search:
@@ -18,26 +41,28 @@ class Search:
         self._detector, self._least, self._tuning = models.detector, models.thresholds.start_score, tuning
         # How many tiles each rota has had. Turns start apart, so that they fall due on different frames.
         self._progress: dict[int, list[float]] = defaultdict(lambda: [turn / 4 for turn in TURNS])
+        self._empty: dict[tuple[Tile, int], np.ndarray] = {}  # how tiles looked when they held no face
 
     def everywhere(self, frame: Picture, turn: int) -> list[Detection]:
         """For a first frame, which may be a photo and get no second chance. Upright, faint faces count."""
-        tiles = sum(tiles_of(*frame.shape[:2]), () if turn else finest_tiles_of(*frame.shape[:2]))
+        self._empty.clear()
+        tiles = sum(_by_size(*frame.shape[:2], True)[: 2 if turn else 3], ())
         return self._detector.detect(frame, tiles, self._least if turn else LEAST_SCORE, turn)
 
     def share(
         self, frame: Picture, elapsed: float, usual: set[int], idle: bool, eager: bool
     ) -> Iterator[Detection]:
         """This frame's share, lazily, large faces first. `eager` takes all the usual turns' coarse tiles."""
-        tuning, size = self._tuning, frame.shape[:2]
-        periods = elapsed if eager else tuning.coarse_scan, tuning.fine_scan, tuning.finest_scan
-        for level, tiles in enumerate((*tiles_of(*size), finest_tiles_of(*size))):
-            for turn in TURNS:
-                if turn in usual:
-                    yield from self._due(frame, tiles, level, turn, elapsed / periods[level])
-                elif level == 0 or (level == 1 and idle):
-                    slower = tuning.turned_idle if idle else tuning.turned_busy
-                    period = slower * (tuning.fine_scan if level else tuning.coarse_scan)
-                    yield from self._due(frame, tiles, level, turn, elapsed / period)
+        tuning = self._tuning
+        periods = tuning.coarse_scan, tuning.fine_scan, tuning.finest_scan
+        slower = tuning.turned_idle if idle else tuning.turned_busy
+        for rota, tiles in enumerate(_by_size(*frame.shape[:2], idle or eager)):
+            part = elapsed / periods[rota]
+            for turn in TURNS if rota <= idle else usual:
+                whole = eager and rota == 0
+                yield from self._due(
+                    frame, tiles, rota, turn, max(part, whole) if turn in usual else part / slower
+                )
 
     def larger(self, frame: Picture, elapsed: float, usual: set[int], size: float) -> Iterator[Detection]:
         """Faces over `size` pixels, from only the levels that are coarse enough to hold one."""
@@ -48,10 +73,23 @@ class Search:
             found = self._due(frame, tiles, -1, turn, elapsed / self._tuning.takeover_scan)
             yield from (detection for detection in found if detection.size > size)
 
-    def _due(
-        self, frame: Picture, tiles: tuple[Tile, ...], rota: int, turn: int, part: float
-    ) -> list[Detection]:
+    def _due(self, frame: Picture, tiles: Tiles, rota: int, turn: int, part: float) -> list[Detection]:
         before = self._progress[rota][turn]
         after = self._progress[rota][turn] = before + len(tiles) * min(part, 1)
-        due = tuple(tiles[i % len(tiles)] for i in range(int(before), int(after)))
-        return self._detector.detect(frame, due, self._least, turn) if due else []
+        found: list[Detection] = []
+        for index in range(int(before), int(after)):
+            tile = tiles[index % len(tiles)]
+            corner, cells = (
+                (tile.left / tile.scale, tile.top / tile.scale),
+                (tile.width // STRIDE, tile.height // STRIDE),
+            )
+            looks, empty = (
+                resampled(frame, SAME, corner, STRIDE / tile.scale, cells),
+                self._empty.get((tile, turn)),
+            )
+            if empty is None or cv2.norm(looks, empty, cv2.NORM_INF) > STILL:
+                faces = self._detector.detect(frame, (tile,), LEAST_SCORE, turn)
+                if not faces:
+                    self._empty[tile, turn] = looks
+                found += [face for face in faces if face.score >= self._least]
+        return sorted(found, key=lambda face: -face.score)

@@ -20,7 +20,6 @@ from tracker.tracking.people import Person
 from tracker.tuning import FRAME_TIME, Tuning
 
 NEW_TIME = 2.0  # seconds for which a track is checked often, and the most between later checks
-PATIENCE = 3  # the wait for a keyframe grows by this after one that was not confident
 
 
 class Step(NamedTuple):
@@ -103,13 +102,14 @@ def rescue(fitter: PersonFitter, step: Step) -> Step:
 def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
     """Whether this frame is worth a gallery fit: it is new or clearer, or an audit is due."""
     tuning, near, fit = fitter.tuning, track.step.near, track.step.fit
-    allowed = track.keyframe.age + tuning.keyframe_gap * (1 if track.keyframe.confident else PATIENCE)
+    allowed = track.keyframe.age + tuning.keyframe_gap
     if track.step.age < allowed:
         return False
     if near is None:
         return True
     clearer = fit.spread < tuning.clearer**2 * near.entries[0].error
-    new = fit.confidence >= tuning.admit_above and (clearer or near.distance > tuning.novelty)
+    lasting = fit.confidence >= tuning.admit_above or track.step.doubt > tuning.rescue_time
+    new = lasting and (clearer or near.distance > tuning.novelty)
     due = track.step.age >= allowed + tuning.audit_gap
     # A keyframe fit alone may miss a plain cover, but it shows against what is usual for this person.
     return (new or due) and local_excess(fit.features) < fitter.models.thresholds.covered_excess
