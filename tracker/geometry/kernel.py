@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from numba.core import event, types
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 # Without `forceinline`, a fresh kernel and its cached copy call differently optimised copies of
@@ -26,7 +28,18 @@ class _Inlined(CPUDispatcher):
         return super().get_call_template([types.unliteral(kind) for kind in arguments], keywords)
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, which takes longer than the loading."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 class Kernel(CPUDispatcher):
+    def enable_caching(self) -> None:
+        self._cache = _Cache(self.py_func)
+
     @cached_property
     def _numba_type_(self) -> types.Dispatcher:
         """Calls from other kernels need no wrapper for Python, which is slow to compile."""
