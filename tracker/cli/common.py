@@ -67,7 +67,9 @@ def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
 
 
 def add_tracking(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--max-faces", type=positive, metavar="N", help="stop looking once N are tracked")
+    parser.add_argument(
+        "--max-faces", type=positive, metavar="N", help="track at most N faces, the clearly larger first"
+    )
     add = parser.add_argument
     add("--landmarks-only", dest="analyse", action="store_false", help="points and pose only; faster")
     add(

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         for photo in tqdm(
             faces_in(paths, options), total=len(paths), unit="photo", leave=False, disable=None
         ):
-            counts.update(faces=len(photo.faces), found=bool(photo.faces), failed=bool(photo.error))
+            counts.update(faces=len(photo.faces), found=int(bool(photo.faces)), failed=int(bool(photo.error)))
             if photo.error:
                 say(f"{photo.path}: {photo.error}")
             yield photo

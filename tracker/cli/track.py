@@ -44,8 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for output in OPTIONAL_OUTPUTS:
         add(flag(output.option), action="store_true", help=f"also write NAME{output.suffix}: {output.about}")
     add("--openface", action="store_true", help="write the CSV exactly as OpenFace 2 does, and nothing else")
-    add("--start", type=float, default=0.0, metavar="SECONDS")
-    add("--end", type=float, metavar="SECONDS")
+    add("--start", type=float, default=0.0, metavar="SECONDS", help="track from this time")
+    add("--end", type=float, metavar="SECONDS", help="track up to this time")
     add("--fps", type=float, default=DEFAULT_RATE, help="the rate of a folder of pictures (default: 30)")
     add("--one-pass", dest="second_pass", action="store_false", help="skip the second pass")
     add("--jobs", type=positive, metavar="N", help="videos at once (default: one for each core)")

@@ -72,6 +72,10 @@ class Record:
         return "check" in self.fields and self.fields["check"] != _check(self.fields)
 
     @property
+    def is_finished(self) -> bool:
+        return "summary" in self.fields and "check" in self.fields and not self.is_edited
+
+    @property
     def files(self) -> list[Path]:
         """The listed files that still exist."""
         inside = (name for name in self.digests if not Path(name).anchor and ".." not in Path(name).parts)
@@ -158,4 +162,6 @@ class Claim(Record):
 
 
 def _check(fields: dict[str, Any]) -> str:
-    return digest(json.dumps({key: value for key, value in fields.items() if key != "check"}).encode())
+    return digest(
+        json.dumps({key: value for key, value in fields.items() if key != "check"}, sort_keys=True).encode()
+    )

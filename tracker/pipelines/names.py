@@ -70,7 +70,7 @@ def _covers(options: Options, earlier: dict[str, Any]) -> bool:
 def finished(record: Record, source: Source, options: Options) -> Summary | None:
     """The summary of an earlier run that gave all that this one would, if its files are still there."""
     fields, csv = record.fields, record.path.with_suffix(".csv")
-    if "summary" not in fields or (fields["format"], fields.get("version")) != (FORMAT, installed_version()):
+    if not record.is_finished or (fields["format"], fields.get("version")) != (FORMAT, installed_version()):
         return None
     if not source.is_same(fields["source"]) or source.was_rewritten(fields["source"]):
         return None

@@ -49,7 +49,7 @@ def update_study(place: Path, done: dict[Job, Outcome | None]) -> tuple[list[Pat
 
 def _member(place: Path, csv: Path, entry: dict[str, Any]) -> _Member:
     record, present = record_of(place / csv), Path(entry["video"]).exists()
-    if "summary" not in record.fields or not (place / csv).exists():
+    if not record.is_finished or not (place / csv).exists():
         return _Member(StudyVideo(entry["name"], Summary(error=entry["error"] or "not tracked")), "", present)
     fields, report = record.fields, csv.with_suffix(REPORT.suffix)
     summary = Summary.from_record(fields["summary"])
