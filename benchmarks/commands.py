@@ -111,7 +111,8 @@ def commands(data, hour):
             table[f"{minutes} min 1080p, beside decoding alone"] = beside(
                 track(video), measured(sys.executable, "-c", DECODE, video)
             )
-        for options in ((), ("--overlay",), ("--report",)):
+        extras = "--landmarks-only --overlay --report --mouth-crops --openface".split()
+        for options in ((), *zip(extras)):
             table[" ".join(["28 s VGA", *options])] = track(vga, *options)
         table["40 s with no face"] = track(data / "video/intel_bottle-detection.mp4")
         table["4 s of a crowd, 1080p"] = track(data / "video/facenet_video.mp4")
@@ -124,5 +125,6 @@ def commands(data, hour):
             table[f"align {count} photos"] = measured(
                 *FACETRACK, "align", *photos[-count:], "-o", f"aligned{count}"
             )
+            table[f"photos, {count}"] = measured(*FACETRACK, "photos", *photos[-count:], "-o", "faces.csv")
         table["evaluate 554 pictures"] = measured(*FACETRACK, "evaluate", data / "300w/common")
     return table

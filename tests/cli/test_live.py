@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from tests.helpers import FACETRACK, encode, facetrack
 from tracker import TrackerError
 from tracker.cli import main
+from tracker.output.window import Window
 from tracker.video.camera import CameraChoice
 from tracker.video.frame import Frame
 
@@ -147,3 +148,12 @@ def test_avatars_are_driven_and_the_neutral_key_reaches_them(clip, monkeypatch):
             each.message.address.startswith("/VMC/Ext/") for each in OscPacket(vmc.recv(2000)).messages
         )
         assert link.recv(2000)[-245] == 61
+
+
+@pytest.mark.parametrize("system, key", [("linux", "q"), ("darwin", "")])
+def test_a_window_out_of_sight_quits_only_where_that_means_closed(system, key, collins, monkeypatch):
+    for name, value in {"namedWindow": None, "imshow": None, "waitKey": -1, "getWindowProperty": 0}.items():
+        monkeypatch.setattr(f"cv2.{name}", lambda *_, value=value: value)
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: subprocess.CompletedProcess([], 0))
+    monkeypatch.setattr("sys.platform", system)
+    assert Window(np.zeros((0, 3), int)).show(collins, [], "") == key

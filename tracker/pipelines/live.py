@@ -79,12 +79,12 @@ def run_live(
     def results() -> Iterator[FrameResult]:
         if recording:
             recorder.start(recording)
-        tracker, told = options.tracker(), ""
+        source, tracker, told = camera.frames(announce), options.tracker(), ""
         mesh = tracker.models.mesh
         triangles = np.unique(mesh.corners.T[(mesh.push <= 0).all(0) & (mesh.area > 0)], axis=0)
         with ExitStack() as stack:
             window = stack.enter_context(closing(Window(triangles))) if show else None
-            for frame in stack.enter_context(closing(read_ahead(camera.frames(announce), live=True))):
+            for frame in stack.enter_context(closing(read_ahead(source, live=True))):
                 faces = tracker.update(frame.pixels, frame.timestamp)
                 yield FrameResult(frame.number, frame.timestamp, faces)
                 if not told and (told := limit_passed(tracker)):

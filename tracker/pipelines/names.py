@@ -105,3 +105,19 @@ def claimed(job: Job, source: Source, options: Options) -> tuple[Job, Claim]:
         if job.named:
             raise TrackerError(f"{reason}; choose another output name")
         job = Job(job.video, next(others), reason=job.reason or reason)
+
+
+def replace_results(job: Job, claim: Claim, options: Options) -> list[str]:
+    """Publish the CSV. Files made from other rows would mislead beside it: they are remade or moved aside."""
+    csv, notes = job.csv, []
+    earlier = claim.digests.get(csv.name)
+    claim.publish(csv, named=job.named)
+    for path in claim.files if claim.digests[csv.name] != earlier else ():
+        if path == csv or path.samefile(job.video):
+            continue
+        if any(output.made(csv, path) for output in asked_for(options)) and not claim.objection(path):
+            path.unlink()
+        else:
+            moved = claim.set_aside(path, csv.with_suffix(".earlier" + path.name.removeprefix(csv.stem)))
+            notes.append(f"{path.name} was made from the earlier results, and is now {moved.name}")
+    return notes

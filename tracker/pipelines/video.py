@@ -17,7 +17,7 @@ from tracker.output.rows import Csv, PartialCsv
 from tracker.output.sink import Sink, pour
 from tracker.output.summary import Summary, Tally
 from tracker.pack.manifest import bundled
-from tracker.pipelines.names import Job, claimed, twin_of
+from tracker.pipelines.names import Job, claimed, replace_results, twin_of
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import OPTIONAL_OUTPUTS, Tracked, asked_for
 from tracker.results import FrameResult
@@ -109,7 +109,7 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
                 if options.openface and (twin := twin_of(job, claim.draft(csv))):
                     rows.path.unlink()
                     return Outcome(twin, tally.summary(damage))
-                notes += _replace_results(job, claim, options)
+                notes += replace_results(job, claim, options)
                 rows.path.unlink()
                 _record(
                     claim, options, **about
@@ -164,19 +164,3 @@ def _first_pass(results: Iterable[FrameResult], rows: PartialCsv, recording: Rec
         damage = str(error)
     rows.finish()
     return damage
-
-
-def _replace_results(job: Job, claim: Claim, options: Options) -> list[str]:
-    """Publish the CSV. Files made from other rows would mislead beside it: they are remade or moved aside."""
-    csv, notes = job.csv, []
-    earlier = claim.digests.get(csv.name)
-    claim.publish(csv, named=job.named)
-    for path in claim.files if claim.digests[csv.name] != earlier else ():
-        if path == csv or path.samefile(job.video):
-            continue
-        if any(output.made(csv, path) for output in asked_for(options)) and not claim.objection(path):
-            path.unlink()
-        else:
-            moved = claim.set_aside(path, csv.with_suffix(".earlier" + path.name.removeprefix(csv.stem)))
-            notes.append(f"{path.name} was made from the earlier results, and is now {moved.name}")
-    return notes
