@@ -2,13 +2,15 @@
 
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks import accuracy, clips
-from benchmarks.ours import one_and_two_passes
+from benchmarks import accuracy, cast, clips
+from benchmarks.ours import Ours, one_and_two_passes
+from benchmarks.steadiness import CAP
 from tracker import FaceTracker, align_photos
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
@@ -17,6 +19,7 @@ from tracker.pipelines.evaluation import Evaluation, evaluate
 from tracker.tracking.published import PublishedTracker
 from tracker.training.faces import load_faces
 from tracker.training.gallery import build_published
+from tracker.training.puppets import film
 from tracker.training.unlabelled import portraits
 from tracker.tuning import Tuning
 
@@ -89,6 +92,45 @@ def tracking(data, split, every):
             errors[name].append([error for error, _ in accuracy.judged(first, truths)])
         errors["+ second pass"].append([error for error, _ in accuracy.judged(second, truths)])
     return {name: accuracy.sequence_scores(rows) for name, rows in errors.items()}
+
+
+def second_pass(data, split):
+    """Error and jitter on spoilt frames: of real clips against their clean track, and of puppets."""
+    rng, sources = np.random.default_rng(0), {"real": [], "puppets (synthetic)": []}
+    for clip in clips.listed(data, split, "one"):
+        if len(frames := list(clips.frames_of(clip["path"], 135))) >= clips.CLEAN_FRAMES + clips.PERIOD:
+            sources["real"].append((frames, clips.track(Ours(analyse=False), frames)))
+    for puppet in cast.puppets(data, split, 6):
+        role = film.Role(puppet, film.lively(rng, 135), cast.PLACE)
+        frames, truths = zip(*film.filmed([role], cast.BACKDROP, cast.FOCAL), strict=True)
+        sources["puppets (synthetic)"].append((frames, np.array([truth.points for (truth,) in truths])))
+    table = {}
+    for (source, videos), (name, harm) in product(sources.items(), clips.HARMS.items()):
+        scores = [
+            [
+                _on_spoilt(results, truth)
+                for results in one_and_two_passes(
+                    FaceTracker(1, analyse=False), clips.spoilt(frames, truth, harm)
+                )
+            ]
+            for frames, truth in videos
+        ]
+        (error, jitter), (revised, revised_jitter) = np.mean(scores, 0)
+        table[f"{source}, {name}"] = {
+            "one pass": error,
+            "second pass": revised,
+            "ratio": revised / error,
+            "jitter's ratio": revised_jitter / jitter,
+        }
+    return table
+
+
+def _on_spoilt(results, truth):
+    """The mean error, capped as a lost frame is, and the mean change of that error from frame to frame."""
+    shapes = np.array([faces[0].landmarks if faces else truth[0] * np.nan for faces in results])
+    chosen = clips.is_spoilt(np.arange(len(truth))) & np.isfinite(truth[:, 0, 0])
+    changes = nme(truth[1:] + np.diff(shapes - truth, axis=0), truth[1:])[chosen[1:]]
+    return np.nan_to_num(nme(shapes, truth)[chosen], nan=CAP).clip(max=CAP).mean(), np.nanmean(changes)
 
 
 def photo_sets(data, split):

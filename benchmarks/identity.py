@@ -128,9 +128,7 @@ def dissolves(groups, count=100, length=30, **settings):
             faces = tracker.update(cv2.addWeighted(old[number], 1 - share, new[number], share, 0))
             seen.append({face.face_id for face in faces})
         people = tracker.people
-        for person in list(people.known.values()):  # as the second pass would
-            if person.id in people.known:
-                people.join_if_known(person)
+        people.join_all()  # as the second pass would
         first, last = (
             {people.final_id(i) for ids in part for i in ids} for part in (seen[:STRETCH], seen[-10:])
         )

@@ -45,8 +45,11 @@ class Neighbours(NamedTuple):
 def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Pose, expression, eye and mouth opening, and the fall of light, in window units."""
     key = np.zeros(KEY_WIDTH, np.float32)
-    x, y = located[:, 0].mean(), located[:, 1].mean()
-    size = np.sqrt(((located[:, 0] - x) ** 2 + (located[:, 1] - y) ** 2).sum()) / 0.6
+    x = y = squares = total = 0.0
+    for i in range(POINTS):
+        x, y = x + located[i, 0] / POINTS, y + located[i, 1] / POINTS
+        squares += located[i, 0] ** 2 + located[i, 1] ** 2
+    size = np.sqrt(squares - POINTS * (x * x + y * y)) / 0.6
     for i in range(POINTS):
         key[2 * i], key[2 * i + 1] = (located[i, 0] - x) / size, (located[i, 1] - y) / size
     for i in range(len(UPPER)):
@@ -56,7 +59,9 @@ def key_of(located: np.ndarray, window: np.ndarray) -> np.ndarray:
     for row in range(0, 3 * cell, 3):
         for column in range(0, 3 * cell, 3):
             light[row // cell * 3 + column // cell] += window[cell + row, cell + column]
-    light *= LIGHT_WEIGHT / (light.mean() + 1)
+            total += window[cell + row, cell + column]
+    for i in range(9):
+        light[i] *= LIGHT_WEIGHT / (total / 9 + 1)
     return key
 
 
@@ -68,8 +73,9 @@ def _gather(
 
     Near entries count most, and a correction fades with the distance that it is carried.
     """
-    weights = 1 / (distances + (0.2 * reach) ** 2) ** 2
-    weights /= weights.sum()
+    floor, total = (0.2 * reach) ** 2, 0.0
+    for k in range(len(rows)):
+        total += 1 / (distances[k] + floor) ** 2
     result = np.zeros(views.shape[1:], np.float32)
     bases = np.empty((len(rows), *appearances.shape[1:]), np.float32)
     for k in range(len(rows)):
@@ -79,7 +85,7 @@ def _gather(
         for view in range(len(result)):
             fade = 1.0 if view == FITTED else 1 / (1 + distances[k] / reach**2)
             share, source, target = (
-                np.float32(weights[k] * fade),
+                np.float32(fade / (distances[k] + floor) ** 2 / total),
                 views[rows[k], view].ravel(),
                 result[view].ravel(),
             )

@@ -78,6 +78,10 @@ def next_view(aligner: Aligner, last: View, last_fit: Fit, frame: Picture) -> Vi
 @kernel
 def _misplacement(located: np.ndarray) -> float:
     """How far the face's box is from filling the window as it should, in window units."""
-    x, y = located[:, 0], located[:, 1]
-    size = max(x.max() - x.min(), y.max() - y.min())
-    return max(abs(x.max() + x.min()) / 2, abs(y.max() + y.min()) / 2, abs(size - 2 / MARGIN))
+    worst = size = 0.0
+    for axis in range(2):
+        low = high = located[0, axis]
+        for i in range(len(located)):
+            low, high = min(low, located[i, axis]), max(high, located[i, axis])
+        worst, size = max(worst, abs(low + high) / 2), max(size, high - low)
+    return max(worst, abs(size - 2 / MARGIN))

@@ -96,6 +96,11 @@ class People:
         self._reconsider(kept)
         return kept
 
+    def join_all(self) -> None:
+        for person in list(self.known.values()):
+            if person.id in self.known:
+                self.join_if_known(person)
+
     def final_id(self, face_id: int) -> int:
         while face_id in self.merged:
             face_id = self.merged[face_id]

@@ -35,11 +35,10 @@ class Recording:
             self._rows.append(*place, NOBODY, 0, False, 0, 0, 0, 0)
         self._note_doubts(rows)
 
-    def revise(self) -> bool:
-        """Run the second pass. Returns whether there is anything that it can have changed."""
+    def revise(self) -> None:
+        """Run the second pass."""
         self._note_doubts({})
         second_pass.revise(self._tracker, self._rows, self._doubts)
-        return self._tracker.people.count > 0
 
     def results(self) -> Iterator[FrameResult]:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
@@ -66,12 +65,8 @@ class Recording:
         for track, fields in self._pending.items():
             self._doubts.append(rows.get(track, NOBODY), *fields)
         self._pending = {
-            track: (
-                row,
-                self._latest.get(track, NOBODY),
-                *second_pass.evidence(track.step, self._tracker.tuning),
-            )
+            track: (row, self._latest.get(track, NOBODY), *doubt)
             for track, row in rows.items()
-            if second_pass.is_worth_revising(track.step, self._tracker.tuning)
+            if (doubt := second_pass.doubt_of(self._tracker.fitter, track.step))
         }
         self._latest = rows

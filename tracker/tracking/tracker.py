@@ -163,7 +163,7 @@ class FaceTracker(BaseTracker):
             self._turns = {0, *(quarter_turns(track.step.fit.prediction.placement) for track in self.tracks)}
         if fresh:
             for turn in TURNS:
-                if not any(track.keyframe.confident for track in self.tracks):
+                if len(self.tracks) < self.max_faces and not any(t.keyframe.confident for t in self.tracks):
                     self._fill(frame, self._search.everywhere(frame, turn), turn == 0)
         elif len(self.tracks) < self.max_faces:
             since_loss = self._now - self._lost_at
@@ -181,8 +181,8 @@ class FaceTracker(BaseTracker):
 
     def _fill(self, frame: Picture, detections: Iterable[Detection], thorough: bool) -> None:
         if thorough and self.max_faces < inf:  # with room for only some, the largest sure ones
-            least = self.models.thresholds.start_score
-            detections = sorted(detections, key=lambda one: (one.score < least, -one.size))
+            sure = self.models.thresholds.sure_score
+            detections = sorted(detections, key=lambda one: (-min(one.score, sure), -one.size))
         for detection in detections:
             if len(self.tracks) >= self.max_faces:
                 return
