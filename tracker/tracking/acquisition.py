@@ -88,10 +88,10 @@ def acquire_box(aligner: Aligner, picture: Picture, box: Sequence[float]) -> Acq
     return _fitted(aligner, picture, righted(aligner, picture, best) or best)
 
 
-def coincide(placement: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two windows are on one face."""
+def coincide(placement: np.ndarray, other: np.ndarray, slack: float = 1.0) -> bool:
+    """Whether two windows are on one face, or within `slack` times that distance."""
     centres = [(one.item(2), one.item(5)) for one in (placement, other)]
-    return overlap(centres[0], side_of(placement), centres[1], side_of(other))
+    return overlap(centres[0], slack * side_of(placement), centres[1], side_of(other))
 
 
 def quarter_turns(placement: np.ndarray) -> int:

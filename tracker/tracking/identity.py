@@ -15,6 +15,7 @@ SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a 
 FOLLOWED = 5.0  # it was followed smoothly, so only a dissolve can have changed it
 UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
 CUT_BELOW = 0.7  # that half's correlation, under which the odds are even: cuts between faces stay under it
+NEARBY = 4.0  # it faded out, and a moment later an unclear face is beside the spot
 FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
 CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
 SAME_TURN, PER_TURN = 0.15, 4  # radians within which poses are alike, and samples trusted for each

@@ -8,7 +8,7 @@ import numpy as np
 from tracker.analysis.analyser import Baseline
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import evidence, is_sure, varied, with_trusted
+from tracker.tracking.identity import NEARBY, SURE, evidence, is_sure, varied, with_trusted
 from tracker.tuning import Tuning
 
 SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
@@ -41,10 +41,15 @@ class People:
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
         self.count = self.forgotten = 0
 
-    def meet(self, sample: np.ndarray, present: list[Person], now: float) -> Person:
-        """Who a face that has just appeared is, given who is in the frame already."""
+    def meet(
+        self, sample: np.ndarray, present: list[Person], now: float, expected: Person | None = None
+    ) -> Person:
+        """Who a face that has just appeared is, given who is in the frame already and who may be back."""
         ids = {person.id for person in present}
-        if person := self._recognise(sample, ids):
+        person = self._recognise(sample, ids)
+        if person is None and expected and self.known.get(expected.id) is expected and expected.id not in ids:
+            person = expected if NEARBY + evidence(expected.samples, sample, self._limits) >= SURE else None
+        if person:
             person.seen, person.waiting = varied([*person.seen, (now, sample)]), [(now, sample)]
         else:
             self._make_room(ids)

@@ -21,6 +21,7 @@ from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
 from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, is_still, sample_of
 from tracker.tracking.motion_gate import first_view, next_view, refine
+from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
 from tracker.tracking.track import (
     Keyframe,
@@ -36,6 +37,7 @@ from tracker.tracking.track import (
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
+NEAR = 5.0  # times the distance within which two windows are on one face: two faces' widths
 UNSURE_FRAMES = 6
 _warmed: set[tuple[Path, bool]] = set()
 
@@ -47,6 +49,9 @@ class FaceTracker(BaseTracker):
         super().reset()
         self._search = Search(self.models, self.tuning)
         self._lost_at, self._turns = -inf, {0}
+        self._faded: list[
+            Track
+        ] = []  # ended a moment ago after a run of doubt, which is not how a cut ends one
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
         """A face for each box of x, y, width and height, in order, with no detection.
@@ -82,7 +87,7 @@ class FaceTracker(BaseTracker):
             if wants_keyframe(fitter, track):
                 track.step = track.step._replace(view=refine(fitter, track.step.view))
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
-        self._end(ended + self._duplicates(ended, frame), frame)
+        self._end(ended + self._duplicates(ended, frame), frame, elapsed)
         self._detect(frame, elapsed, fresh)
         return self._observations()
 
@@ -125,9 +130,14 @@ class FaceTracker(BaseTracker):
         limits, sample = self.models.thresholds, self._sample(track, frame)
         own = evidence(person.trusted, sample, limits, followed=jump is None)
         if not is_still(person.samples, sample, own, jump, limits):
-            if jump is None or jump > CUT_BELOW:
+            if jump is not None and jump < CUT_BELOW:
+                return False
+            if person.seen:
                 self.people.retract(person)
-            return False
+                return False
+            person.trusted = (
+                sample  # a new person's first check comes too soon for a dissolve: they were blurred
+            )
         self.people.note(person, sample, self._now, own >= SURE)
         if own >= SURE:
             track.vouched = track.step.view.cells
@@ -148,11 +158,12 @@ class FaceTracker(BaseTracker):
             if coincide(window, other)
         ]
 
-    def _end(self, ended: list[Track], frame: Picture) -> None:
+    def _end(self, ended: list[Track], frame: Picture, elapsed: float) -> None:
         """End tracks, and start again where each was: a cut often leaves a face in the same spot."""
         if ended:
             self._lost_at = self._now
             self.tracks = [track for track in self.tracks if track not in ended]
+            self._faded = [*self._faded[-8:], *(track for track in ended if track.step.doubt > 1.5 * elapsed)]
         for track in ended:
             track.person.good.rest()
             if face := self._acquire(frame, track.step.fit.prediction.placement):
@@ -199,7 +210,7 @@ class FaceTracker(BaseTracker):
         fit, present = face.fit, [track.person for track in self.tracks]
         step = Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0)
         track = Track(
-            self.people.meet(face.sample, present, self._now),
+            self.people.meet(face.sample, present, self._now, self._expected(fit)),
             step,
             Keyframe(0.0, fit.bases, False),
             GoodSet(replace(self.tuning, capacity=min(UNSURE_FRAMES, self.tuning.capacity))),
@@ -208,6 +219,14 @@ class FaceTracker(BaseTracker):
         )
         self.tracks.append(track)
         self._remember(track, fit, None)
+
+    def _expected(self, fit: Fit) -> Person | None:
+        """Who an unclear newcomer probably is. Once the face is clear, its checks can still say otherwise."""
+        for track in [] if self.fitter.is_good(fit) else reversed(self._faded):
+            near = coincide(track.step.fit.prediction.placement, fit.prediction.placement, NEAR)
+            if near and self._now - track.person.last_seen < 2 * EAGER_TIME:
+                return track.person
+        return None
 
     def _warm_up(self, analyse: bool) -> None:
         """Follow a box of noise for a frame, so that no real one waits for a file or a kernel to load."""

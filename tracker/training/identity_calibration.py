@@ -61,7 +61,8 @@ def harmed(picture: np.ndarray, shape: np.ndarray, rng: np.random.Generator) -> 
     """Blurred, shrunk, darkened or partly covered."""
     size, kind = np.ptp(shape, axis=0).max(), rng.integers(4)
     if kind == 0:
-        return cv2.blur(picture, (1 + int(size * rng.uniform(0.05, 0.2)), 1))
+        across, down = 1 + (size * rng.uniform((0.05, 0), (0.3, 0.12))).astype(int)
+        return cv2.blur(picture, (across, down))
     if kind == 1:
         scale = min(rng.uniform(22, 45) / size, 1)
         small = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
