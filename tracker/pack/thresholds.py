@@ -32,6 +32,6 @@ class Thresholds:
     even_cosine: float  # at which the odds are even, for sharp faces in one pose
     followed_cosine: float  # how much higher that is within one shot
     turn_allowance: float  # cosine forgiven for each radian between their poses
-    haze_allowance: float  # and for each unit between their log spreads
+    blur_allowance: float  # and for each unit between their log spreads
     turn_fading: float  # how fast the odds fade towards even, for each such radian
-    haze_fading: float  # and for each unit of the hazier one's log spread
+    blur_fading: float  # and for each unit of the worse one's log spread

@@ -34,13 +34,13 @@ def pair_odds(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of samples: the log likelihood ratio of one person to two, and how telling it is.
 
-    One person's embeddings differ more between poses, and between a sharp face and a hazy one. They
+    One person's embeddings differ more between poses, and between a sharp face and a blurred one. They
     differ less while the face is `followed` through one shot.
     """
     cosine, turn = np.einsum("ik,jk->ij", first[:, :-3], second[:, :-3]), _turns(first, second)
     one, other = first[:, -1:], second[:, -1]
-    even = limits.even_cosine - limits.turn_allowance * turn - limits.haze_allowance * abs(one - other)
-    telling = np.exp(-limits.turn_fading * turn - limits.haze_fading * np.maximum(one, other))
+    even = limits.even_cosine - limits.turn_allowance * turn - limits.blur_allowance * abs(one - other)
+    telling = np.exp(-limits.turn_fading * turn - limits.blur_fading * np.maximum(one, other))
     even += followed * limits.followed_cosine * np.minimum(telling, 1) ** 4
     return limits.cosine_odds * (cosine - even) * telling, telling
 

@@ -132,12 +132,11 @@ class FaceTracker(BaseTracker):
         if not is_still(person.samples, sample, own, jump, limits):
             if jump is not None and jump < CUT_BELOW:
                 return False
-            if person.seen:
+            if person.seen or person.trusted[0, -1] <= sample[0, -1]:
                 self.people.retract(person)
                 return False
-            person.trusted = (
-                sample  # a new person's first check comes too soon for a dissolve: they were blurred
-            )
+            # A new person's first check comes too soon for a dissolve: they were blurred when they were met.
+            person.trusted = sample
         self.people.note(person, sample, self._now, own >= SURE)
         if own >= SURE:
             track.vouched = track.step.view.cells

@@ -117,7 +117,7 @@ def calibrated(sources: dict[str, tuple[np.ndarray, np.ndarray]], limits: Thresh
         return dict(zip(names, result.x.round(3).tolist(), strict=True))
 
     general = fitted(
-        "cosine_odds even_cosine turn_allowance haze_allowance turn_fading haze_fading".split(), False
+        "cosine_odds even_cosine turn_allowance blur_allowance turn_fading blur_fading".split(), False
     )
     limits = replace(limits, **general)
     return general | fitted(["followed_cosine"], True)
