@@ -190,6 +190,13 @@ def test_the_first_second_is_neutral_despite_a_blink_and_the_key_takes_another(r
         assert moving(receiver.play(sender, [face()] * SETTLED)[-1]) == {"HeadYaw": -0.524}
 
 
+def test_a_stall_at_the_start_does_not_cut_the_neutral_second_short(receiver):
+    with closing(LiveLinkSender(receiver.address)) as sender:
+        receiver.play(sender, [face(head=(0, -30, 0))])
+        receiver.frame += 300
+        assert moving(receiver.play(sender, [face()] * 40)[-1]) == {}
+
+
 def test_a_turn_seen_from_a_low_camera_is_only_a_turn(receiver):
     with closing(LiveLinkSender(receiver.address)) as sender:
         receiver.play(sender, [face(head=(-20, 0, 0))] * 40)

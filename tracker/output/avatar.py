@@ -20,6 +20,7 @@ from tracker.results import BLENDSHAPES, Face, FrameResult, HeadAngles
 
 FULL_LOOK = radians(33)  # the eye's turn at an eyeLook blendshape of 1
 CAPTURE = 1.0  # seconds of face whose median is the neutral one, so that a blink does not count
+FEWEST_SAMPLES = 10  # in that median, however long the first frames take
 MOST_AT_REST = 0.5  # of a blendshape; a grimace while capturing must leave it room to move
 LEAST_GAIN = 0.55  # of a small change let through at once: a lag of 0.82 frames at most
 HOLD = 0.4  # seconds that an unseen value stays as it was, which outlasts a blink
@@ -72,7 +73,7 @@ class Neutral:
         return moved
 
     def _learn(self, channels: np.ndarray, elapsed: float) -> None:
-        self._to_capture -= elapsed if self._samples else 0
+        self._to_capture -= min(elapsed, CAPTURE / FEWEST_SAMPLES)
         self._samples.append(channels)
         samples = np.array(self._samples)
         seen = (~np.isnan(samples)).sum(0)
