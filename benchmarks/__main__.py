@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks import ablation, accuracy, commands, identity, pose, speed, steadiness
+from benchmarks import ablation, accuracy, behaviour, commands, events, identity, pose, speed, steadiness
 from benchmarks.ours import Ours
 from benchmarks.peers import Peer
 
@@ -32,6 +32,8 @@ def main():
         "clips",
         "identity",
         "pose",
+        "behaviour",
+        "events",
         "ablation",
         "speed",
         "commands",
@@ -65,7 +67,18 @@ def main():
         show("Identity", identity.identity(data, split))
         show("Verification", identity.verification(data))
     if "pose" in chosen.only:
+        show("AFLW2000", pose.on_aflw(data, Peer("landmarker", data)))
+        show("FairFace", pose.by_group(data, Peer("landmarker", data)))
+        show("Puppet videos (synthetic)", pose.on_puppets(data, split))
         show("Pose against OpenFace", pose.against_openface(data))
+    if "behaviour" in chosen.only:
+        labeller = Peer("labeller", data)
+        show("Irises", behaviour.irises(data, split, labeller))
+        show("London", behaviour.on_london(data))
+        show("Puppet pictures (synthetic)", behaviour.on_puppets(data, split, labeller))
+        show("Real clips", behaviour.on_clips(data, split, labeller))
+    if "events" in chosen.only:
+        show("Events (synthetic)", events.events(data, split))
     if "ablation" in chosen.only:
         show("Without a locator", ablation.without_locator(data, split))
         show("Cold start", ablation.cold_start(data, split))

@@ -1,18 +1,24 @@
 """Puppets of photos that no network has learnt from."""
 
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 
-from tracker import FaceTracker
+from benchmarks.clips import noisy
+from tracker import Face, FaceTracker
 from tracker.geometry.shapes import LOWER, UPPER
+from tracker.results import UNSEEN
 from tracker.training.bank import model_labelled
+from tracker.training.puppets.film import Role, filmed
 from tracker.training.puppets.puppet import Puppet
 from tracker.training.puppets.rig import Rig
 from tracker.video.pictures import pictures_in, read_picture
 
 BACKDROP = np.full((288, 352), 110, np.uint8)
 FOCAL, PLACE = 600.0, np.array([0, 0, 620.0])  # a face about 135 pixels high
+SETTLE = 45  # frames at rest, in which a tracker may learn the person
+SWELL = np.array([0.2, 0.5, 0.8, 1, 0.999, 0.7, 0.3, 0])  # an expression coming and going
 
 
 @cache
@@ -39,3 +45,18 @@ def puppets(data, split, count):
                 yield Puppet(rig_of(data), photo, True, rng)
                 if (count := count - 1) == 0:
                     return
+
+
+def film_of(puppet, acts):
+    """Frames with a little noise, and their truths. An act that repeats is drawn once."""
+    rng = np.random.default_rng(0)
+    for _, run in groupby(acts, id):
+        same = list(run)
+        ((frame, (truth,)),) = filmed([Role(puppet, same[:1], PLACE)], BACKDROP, FOCAL)
+        yield from ((noisy(frame, 1.5, rng), truth) for _ in same)
+
+
+def tracked(puppet, acts, **settings):
+    """A face for each frame, with nothing in it where the puppet was lost; and the truths."""
+    tracker, (frames, truths) = FaceTracker(1, **settings), zip(*film_of(puppet, acts), strict=True)
+    return [[*tracker.update(frame), Face(-1, UNSEEN, (1, 1, 0, 0))][0] for frame in frames], truths

@@ -7,9 +7,12 @@ import numpy as np
 
 from tracker import DEMO_CLIP, Camera, Face, FaceTracker, draw_faces
 from tracker.alignment.models import load_models
-from tracker.analysis.analyser import UNREAD, Analyser, Baseline
-from tracker.analysis.pose import Head, rotation
+from tracker.analysis.analyser import Analyser
+from tracker.analysis.baseline import Baseline
+from tracker.analysis.pose import rotation
+from tracker.analysis.reading import UNREAD
 from tracker.output.drawing import write
+from tracker.results import projected
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -19,12 +22,12 @@ for _ in range(70):  # until the ball is over her mouth
     faces = tracker.update(frame)
 cv2.imwrite(str(DOCS / "demo.jpg"), draw_faces(frame, faces))
 
-head, panels = Head(**load_models().head, intrinsics=Camera(fx=700).intrinsics(240, 240)), []
+head, intrinsics, panels = load_models().head["mean"].T, Camera(fx=700).intrinsics(240, 240), []
 analyser = Analyser(load_models(), Camera(fx=700), False)
 for axis, name in enumerate(("Rx", "Ry", "Rz")):
-    landmarks = head.project(head.mean @ rotation(*np.eye(3)[axis] * 0.5).T + (0, 22, 800))
+    landmarks = projected(head @ rotation(*np.eye(3)[axis] * 0.5).T + (0, 22, 800), intrinsics)
     values = analyser.describe(landmarks, np.ones(7), np.ones(68), UNREAD, Baseline(), (240, 240))
-    panel = draw_faces(np.full((240, 240, 3), 40, np.uint8), [Face(0, values, head.intrinsics)])
+    panel = draw_faces(np.full((240, 240, 3), 40, np.uint8), [Face(0, values, intrinsics)])
     panel[: int(landmarks[:, 1].min()) - 3] = 40  # no label
     write(panel, f"pose_{name} = +0.5", 55, 28)
     panels.append(panel)

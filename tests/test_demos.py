@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tracker import DEMO_CLIP
+from tracker import DEMO_CLIP, FaceTracker
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,10 @@ def test_demo_programs(name, arguments, expected, tmp_path):
     assert (
         expected in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     )
+
+
+def test_the_driven_head_smiles_when_the_person_does(collins, hopper):
+    from demos.driven_head import driven
+
+    smiling, plain = (driven(FaceTracker().update(picture)[0]) for picture in (collins, hopper))
+    assert (smiling[200:300] > 205).sum() > 100 + (plain[200:300] > 205).sum()  # teeth

@@ -31,7 +31,9 @@ def test_cholesky_solves(size):
 def test_normal_equations_match_finite_differences():
     y, x = np.mgrid[:96, :96]
     image = (np.sin(x / 9) + np.cos(y / 7 + x / 20)).astype(np.float32).ravel()
-    mean = load_models().head["mean"][:, :2].copy()  # unlike a fitted shape, the same on every processor
+    mean = (
+        load_models().head["mean"][:2].T.astype(float).copy()
+    )  # unlike a fitted shape, the same on every processor
     shape, flat = to_window(mean, placement_around(mean)), 0 * MESH.push  # with no push the Jacobian is exact
     rng = np.random.default_rng(0)
     sampled = lcaam.warp(image, shape, MESH.corners, flat)[0]

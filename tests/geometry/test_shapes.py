@@ -9,7 +9,7 @@ from tracker.geometry.mesh import mesh_of, sample_positions
 from tracker.geometry.pts import read_pts, write_pts
 from tracker.geometry.shapes import MIRROR, mirrored, similarity, transformed
 
-FACE = np.ascontiguousarray(load_models().head["mean"][:, :2])
+FACE = np.ascontiguousarray(load_models().head["mean"][:2].T.astype(float))
 seeds = pytest.mark.parametrize("seed", range(10))
 
 

@@ -5,7 +5,12 @@ import pytest
 from tracker import FaceTracker
 from tracker.alignment.models import Models, load_models
 from tracker.cli import main
+from tracker.geometry.measures import nme
 from tracker.geometry.pts import write_pts
+from tracker.geometry.window import placement_around
+
+SHIPPED = {path.name for path in load_models().folder.iterdir()} - {"README.md", "ICT-LICENSE"}
+FROM_PUPPETS = {"expression.onnx", "eyes.onnx", "head.npz", "units.npz"}
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
@@ -36,7 +41,7 @@ def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
     assert torch.equal(trained("broken", batches=4), trained("whole"))
 
 
-def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
+def test_train_makes_every_file_that_needs_no_puppets(tmp_path, demo_frames, monkeypatch):
     transformers = pytest.importorskip("transformers")
     monkeypatch.chdir(tmp_path)
     tiny = transformers.Dinov2Config(
@@ -68,10 +73,45 @@ def test_train_makes_every_shipped_file(tmp_path, demo_frames, monkeypatch):
         (tmp_path / "new" / name).unlink()
     monkeypatch.setattr("tracker.training.recipe.Recipe._evaluator_tracked", lambda _, path: path.touch())
     assert main(command) == 0
-    assert {path.name for path in (tmp_path / "new").iterdir()} == {
-        path.name for path in load_models().folder.iterdir()
-    } - {"README.md"}
+    assert {path.name for path in (tmp_path / "new").iterdir()} == SHIPPED - FROM_PUPPETS
     assert main([*command, "--seed", "1"]) == 1  # these checkpoints are of another run
+
+
+def test_puppets_grow_a_pack_into_every_shipped_file(tmp_path, data, monkeypatch):
+    pytest.importorskip("torch")
+    from tracker.training import bank
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tracker.training.export.RANGE_SAMPLES", 4)
+    for kind in ("published", "still", "tracked"):  # the test above trains these
+        monkeypatch.setattr(f"tracker.training.recipe.Recipe._evaluator_{kind}", lambda _, path: path.touch())
+    for folder in ("faces", "walls"):
+        (tmp_path / folder).mkdir()
+    cv2.imwrite("walls/0.png", np.random.default_rng(0).integers(256, size=(99, 99), dtype=np.uint8))
+    faces, aligner = [], FaceTracker().fitter
+    for number, path in enumerate(sorted((data / "pointing04").glob("person0[1-6]1*+0+0.webp"))):
+        (face,) = FaceTracker(1).update(picture := cv2.imread(str(path)))
+        cv2.imwrite(f"faces/{number}.png", picture)
+        write_pts(tmp_path / f"faces/{number}.pts", face.landmarks)
+        one = bank.model_labelled(aligner, picture, placement_around(face.landmarks), "portraits")
+        smile = np.full(bank.MEASURED, 0.5 * (number % 2))
+        faces += [one, one._replace(rotation=np.eye(3), blendshapes=smile)]
+    bank.save_bank(tmp_path / "bank.npz", bank.stacked(faces))
+    (tmp_path / "faces/boxes.csv").write_text("image,x,y,width,height\n0.png,40,40,120,120")
+    command = (
+        "train --faces faces --validation faces --boxes faces --backgrounds walls --people faces".split()
+    )
+    command += ["--start", str(load_models().folder), "-o", "new", "--effort", "0.0001", "--bank", "bank.npz"]
+    assert main(command) == 1
+    assert main([*command, "--head", str(data / "head/ict_head.npz")]) == 0
+    assert {path.name for path in (tmp_path / "new").iterdir()} == SHIPPED
+    grown, shipped = Models(tmp_path / "new"), load_models()
+    for network in ("frame_net", "confirmation_net"):  # one step leaves them as they were
+        new, old = (
+            getattr(pack, network).predict(picture, placement_around(face.landmarks))
+            for pack in (grown, shipped)
+        )
+        assert nme(new.shape, old.shape) < 1 and abs(new.visibility - old.visibility).max() < 0.1
 
 
 def test_a_new_network_outdates_everything_that_was_measured_on_it():

@@ -5,8 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.alignment import lcaam
-from tracker.alignment.evaluator import REGIONS, Evaluator, confidences, describe_fit, mean_spread
-from tracker.alignment.locator import Prediction, consensus
+from tracker.alignment.evaluator import (
+    REGIONS,
+    Evaluator,
+    cap_by_visibility,
+    confidences,
+    describe_fit,
+    mean_spread,
+)
+from tracker.alignment.locator import Locator, Prediction, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
 from tracker.geometry.picture import Picture
@@ -14,6 +21,7 @@ from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
 REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
+PROFILE_SPAN, FRONTAL_SPAN = 0.6, 0.76  # window units across the eyes, at about 55° and 40° of yaw
 _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose", "mouth")]
 
 
@@ -45,26 +53,36 @@ class Aligner:
     def is_good(self, fit: Fit) -> bool:
         """Fit to learn from: confident, and with eyes, nose and mouth in view."""
         tuning = self.tuning
-        return bool(
-            fit.confidence >= tuning.admit_above and fit.scores[_INNER].min() >= tuning.admit_parts_above
-        )
+        cap_by_visibility(scores := fit.scores.copy(), fit.prediction.visibility)
+        return bool(fit.confidence >= tuning.admit_above and scores[_INNER].min() >= tuning.admit_parts_above)
 
     def first_fit(self, picture: Picture, prediction: Prediction) -> Fit:
-        """The best fit that one picture allows, from the keyframe network's eight views of the face."""
-        network = self.models.keyframe_net
-        views = [
-            network.read(prediction.window, prediction.placement),
-            *network.other_views(picture, prediction),
-        ]
-        return self.keyframe_fit(consensus([*views, *map(network.mirrored, views)]))
+        """The best fit that one picture allows, from eight views of the face."""
+        views: list[Prediction] = []
+        shares: list[float] = []
+        for network, share in self._careful(prediction):
+            own = [network.read(prediction.window, prediction.placement)]
+            own += network.other_views(picture, prediction)
+            views, shares = [*views, *own, *map(network.mirrored, own)], shares + [share / 8] * 8
+        # The keyframe network knows nothing of cover, so the confirmation network always has its say on that.
+        second = self.models.confirmation_net.mirrored(prediction)
+        return self.keyframe_fit(consensus([*views, prediction, second], [*shares, 0, 0]))
 
     def refined(self, quick: Prediction) -> Prediction:
-        """The frame network's prediction, with the keyframe network's from the mirrored window.
+        """The frame network's prediction, with a larger network's from the mirrored window.
 
         Mirroring makes the two err apart.
         """
-        share = self.tuning.keyframe_share
-        return consensus([self.models.keyframe_net.mirrored(quick), quick], [share, 1 - share])
+        careful, total = self._careful(quick), self.tuning.keyframe_share
+        views = [network.mirrored(quick) for network, _ in careful]
+        return consensus([*views, quick], [*(total * share for _, share in careful), 1 - total])
+
+    def _careful(self, prediction: Prediction) -> list[tuple[Locator, float]]:
+        """The larger networks, with their shares. The keyframe network is the best, but not on profiles."""
+        span = prediction.located.item(45, 0) - prediction.located.item(36, 0)
+        share = min(max((span - PROFILE_SPAN) / (FRONTAL_SPAN - PROFILE_SPAN), 0.0), 1.0)
+        networks = (self.models.keyframe_net, share), (self.models.confirmation_net, 1 - share)
+        return [pair for pair in networks if pair[1] > 0]
 
     def keyframe_fit(self, prediction: Prediction) -> Fit:
         """Fit against the gallery."""
@@ -103,7 +121,8 @@ class Aligner:
     ) -> Fit:
         features = describe_fit(prediction.located, points, misfit, visible, prediction.presence, *context)
         shape = to_picture(points, prediction.placement)
-        return Fit(prediction, points, shape, features, confidences(features, *evaluator), bases, context[1])
+        scores = confidences(features, *evaluator)
+        return Fit(prediction, points, shape, features, scores, bases, context[1])
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
         mesh = self.models.mesh

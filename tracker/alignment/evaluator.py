@@ -32,6 +32,7 @@ _SHARED = ("absence", "smallness", "novelty", "mean_excess")
 NAMES = (*(f"{region}.{kind}" for region in REGIONS for kind in KINDS), *_SHARED)
 ABSENCE, SMALLNESS, NOVELTY, MEAN_EXCESS = map(NAMES.index, _SHARED)
 PER_REGION, SHARED, FEATURES = len(KINDS), len(_SHARED), len(NAMES)
+HALF_HIDDEN = 0.3  # share of a part's points out of view at which its confidence halves
 
 
 class Evaluator(NamedTuple):
@@ -99,6 +100,16 @@ def mean_spread(features: np.ndarray) -> float:
 def local_excess(features: np.ndarray) -> float:
     """How much more the worst part's spread has risen over the person's usual than the face's has."""
     return float(features[LOCAL_EXCESS : PER_REGION * REPORTED : PER_REGION].max())
+
+
+@kernel
+def cap_by_visibility(scores: np.ndarray, visibility: np.ndarray) -> None:
+    """A hidden part may be guessed well, but nobody should take that guess for a measurement."""
+    for region in range(1, REPORTED):
+        hidden = 1.0
+        for i in range(POINTS):
+            hidden -= AVERAGING[region, i] * visibility[i]
+        scores[region] *= 1 / (1 + (hidden / HALF_HIDDEN) ** 4)
 
 
 @kernel

@@ -15,7 +15,7 @@ from tracker.geometry.shapes import MIRROR
 from tracker.geometry.window import cut, placement_around, roll_of, to_picture, to_window
 
 
-def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
+def changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
     """Changes to a window, each from (scale, turn in radians, x, y)."""
     return [
         np.array([[k * cos(turn), -k * sin(turn), x], [k * sin(turn), k * cos(turn), y], [0, 0, 1]])
@@ -24,9 +24,9 @@ def _changes(*rows: tuple[float, float, float, float]) -> list[np.ndarray]:
 
 
 # Further windows on a face seen for the first time. Closer views show more detail.
-_VIEWS = _changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
+_VIEWS = changes((0.88, 0.05, 0.02, 0), (0.9, -0.06, 0, 0.03), (0.94, 0, -0.03, -0.03))
 # Other places to start from: the detector takes a half-hidden or tilted face for a small, upright one.
-OTHER_STARTS = _changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
+OTHER_STARTS = changes((1.35, 0, 0, 0), (1.2, 0.5, 0, 0), (1.2, -0.5, 0, 0))
 _FLIP = np.array([-1, 1, 1])
 
 
@@ -61,14 +61,10 @@ class Locator:
         return self.read(cut(picture, placement), placement)
 
     def read(self, window: np.ndarray, placement: np.ndarray) -> Prediction:
-        located, presence, visibility, readings = self.outputs(window)
+        seen, places, top = self._network(window)
+        located, presence, visibility, readings = read_out(seen, places, top, *self._read_out)
         rotation = roll_of(placement) @ readings[:9].reshape(3, 3) if len(readings) else None
         return Prediction(placement, window, located, presence, visibility, rotation)
-
-    def outputs(self, window: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
-        """The last is empty, or holds the rotation in the window and then the expression's logits."""
-        seen, places, top = self._network(window)
-        return read_out(seen, places, top, *self._read_out)
 
     def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Prediction | None:
         """From a rough window to a well-placed one; None if there is no face in it."""

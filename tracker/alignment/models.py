@@ -9,7 +9,7 @@ from tracker.alignment.detector import Detector
 from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.gallery import Gallery
 from tracker.alignment.locator import Locator
-from tracker.alignment.network import Network, WindowNetwork
+from tracker.alignment.network import BoundNetwork, Network, WindowNetwork
 from tracker.alignment.published import PublishedAligner
 from tracker.geometry.mesh import Mesh
 from tracker.pack.manifest import Pack, bundled
@@ -46,6 +46,19 @@ class Models(Pack):
         return Locator(self.network("frame"))
 
     @cached_property
+    def rotation_net(self) -> Locator:
+        """Gives the head's rotation, from which a person's head is learnt."""
+        return Locator(self.network("rotation"))
+
+    @cached_property
+    def expression_net(self) -> WindowNetwork:
+        return WindowNetwork(self.network("expression"))
+
+    @cached_property
+    def eye_net(self) -> BoundNetwork:
+        return BoundNetwork(self.network("eyes"))
+
+    @cached_property
     def identity_net(self) -> WindowNetwork:
         return WindowNetwork(self.network("identity"))
 
@@ -64,6 +77,10 @@ class Models(Pack):
     @cached_property
     def head(self) -> dict[str, np.ndarray]:
         return self.arrays("head")
+
+    @cached_property
+    def units(self) -> dict[str, np.ndarray]:
+        return self.arrays("units")
 
     @cached_property
     def still_evaluator(self) -> Evaluator:

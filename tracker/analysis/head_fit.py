@@ -9,6 +9,7 @@ import numpy as np
 
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import POINTS
+from tracker.geometry.solver import dot, solve_in_place
 
 F32 = np.float32
 JAW = 17  # points
@@ -32,7 +33,7 @@ class HeadFit(NamedTuple):
     centre: np.ndarray  # (2,) in the points' units
     weights: np.ndarray  # of the modes
     shape: np.ndarray  # (3, 68), turned
-    precision: np.ndarray  # of the rigid unknowns and the weights; the upper triangle
+    precision: np.ndarray  # of the rigid unknowns and the weights; the upper triangle, and padding
 
 
 @kernel
@@ -119,7 +120,10 @@ def _fit(
     rotation, scale, x, y = _first_guess(points, mean)
     centre, weights = np.array((x, y)), np.zeros(len(modes))
     rows, gain = np.zeros((count + 1, 2, POINTS), F32), np.empty(POINTS, F32)
-    system = np.zeros((count, count + 1))
+    size = (count + 3) // 4 * 4  # as the solver wants
+    system = np.zeros((size, size + 1), F32)
+    for j in range(size):
+        system[j, j] = 1
     for step in range(STEPS):
         shape = _posed(mean, modes, weights, slide, rotation)
         for i in range(POINTS):
@@ -146,39 +150,21 @@ def _fit(
         for j in range(count):
             first = rows[j].ravel()
             for k in range(j, count + 1):
-                second, total = rows[k].ravel(), F32(0)
-                for i in range(len(first)):
-                    total += first[i] * second[i]
-                system[j, k] = total
+                system[j, k if k < count else size] = dot(first, rows[k].ravel())
             system[j, j] += 1e-3 if j < RIGID else 1
-            system[j, count] -= 0 if j < RIGID else weights[j - RIGID]
+            system[j, size] -= 0 if j < RIGID else weights[j - RIGID]
         for axis in range(3):
             j, m = (axis + 1) % 3, (axis + 2) % 3
             for k in range(3):
-                system[axis, count] += (rotation[j, k] * expected[m, k] - rotation[m, k] * expected[j, k]) / 2
+                system[axis, size] += (rotation[j, k] * expected[m, k] - rotation[m, k] * expected[j, k]) / 2
             system[axis, axis] += np.sqrt(expected[0, 0] ** 2 + expected[0, 1] ** 2 + expected[0, 2] ** 2)
-        change = _solved(system.copy())
+        change = solve_in_place(system.copy())
         rotation = _turned(rotation, change[0], change[1], change[2])
         centre[0], centre[1] = centre[0] + scale * change[4], centre[1] + scale * change[5]
         scale *= np.exp(min(max(change[3], -0.5), 0.5))
         for m in range(len(modes)):
             weights[m] += change[RIGID + m]
-    return rotation, scale, centre, weights, _posed(mean, modes, weights, slide, rotation), system[:, :count]
-
-
-@kernel
-def _solved(system: np.ndarray) -> np.ndarray:
-    n = len(system)
-    for i in range(n):
-        for j in range(i + 1, n):
-            factor = system[i, j] / system[i, i]
-            for k in range(j, n + 1):
-                system[j, k] -= factor * system[i, k]
-    for i in range(n - 1, -1, -1):
-        for j in range(i + 1, n):
-            system[i, n] -= system[i, j] * system[j, n]
-        system[i, n] /= system[i, i]
-    return system[:, n]
+    return rotation, scale, centre, weights, _posed(mean, modes, weights, slide, rotation), system
 
 
 def fit_head(

@@ -1,6 +1,7 @@
-"""Head pose and 3D points, by fitting a deformable 3D face to the landmarks through a pinhole camera.
+"""Where a fitted head is before a pinhole camera. Its frame has x right, y down and z away, in mm.
 
-The camera's frame has x right, y down and z away, in mm. R = Rx·Ry·Rz.
+The head is fitted as seen along the line to the face, and only then put in the camera's frame. So a wrong
+guess at the camera moves the head, but does not change how it is turned from that line.
 """
 
 from dataclasses import dataclass
@@ -10,16 +11,12 @@ import numpy as np
 
 from tracker.errors import TrackerError
 from tracker.geometry.kernel import kernel
-from tracker.geometry.shapes import PARTS, POINTS
-from tracker.geometry.solver import dot, solve_in_place
-from tracker.results import Intrinsics, Pose, projected
+from tracker.geometry.shapes import POINTS
+from tracker.results import Intrinsics
 
-STEPS = 5  # of Gauss-Newton
-PADDED = 144  # 68 × 2 residuals, then zeros to fill whole SIMD registers
-_PART_OF = np.array([
-    next(i for i, part in enumerate(PARTS.values()) if part.start <= point < part.stop)
-    for point in range(POINTS)
-])  # fmt: skip
+# In mm. A guessed focal length says nothing of perspective: a crop would seem to be shot from 15 cm.
+USUAL_DISTANCE = 1000.0
+FACE_RADIUS = 54.0  # mm: the landmarks' root mean square distance from their centre, in a picture
 
 
 @dataclass(frozen=True)
@@ -43,25 +40,9 @@ class Camera:
         return float(fx), float(self.fy or fx), float(cx), float(cy)
 
 
-@dataclass(frozen=True)
-class Head:
-    """The 3D face, seen through one camera."""
-
-    mean: np.ndarray  # (68, 3) mm
-    modes: np.ndarray  # (68, 3, M) mm for one standard deviation
-    noise: np.ndarray  # (68,) mm by which each point misses the model
-    intrinsics: Intrinsics
-
-    def place(self, landmarks: np.ndarray, part_confidence: np.ndarray) -> tuple[Pose, np.ndarray]:
-        pose, points = _place(landmarks, part_confidence, self.mean, self.modes, self.noise, *self.intrinsics)
-        return Pose(*pose.tolist()), points
-
-    def project(self, points: np.ndarray) -> np.ndarray:
-        return projected(points, self.intrinsics)
-
-
 @kernel
 def rotation(rx: float, ry: float, rz: float) -> np.ndarray:
+    """Rx·Ry·Rz."""
     sx, cx, sy, cy, sz, cz = np.sin(rx), np.cos(rx), np.sin(ry), np.cos(ry), np.sin(rz), np.cos(rz)
     return np.array((
         (cy * cz, -cy * sz, sy),
@@ -71,86 +52,65 @@ def rotation(rx: float, ry: float, rz: float) -> np.ndarray:
 
 
 @kernel
-def _solve(rows: np.ndarray, damping: np.ndarray, state: np.ndarray) -> np.ndarray:
-    """Damped least squares; the last of `rows` is the residual, the others are its derivatives."""
-    n = len(rows) - 1
-    size = (n + 3) // 4 * 4  # as the solver wants
-    system = np.zeros((size, size + 1), np.float32)
-    for i in range(n):
-        for j in range(i, n):
-            system[i, j] = dot(rows[i], rows[j])
-        system[i, i] += damping[i]
-        system[i, size] = dot(rows[i], rows[n]) - (state[i] if i >= 6 else 0)  # the modes' prior
-    return solve_in_place(system)[:n]
-
-
-@kernel
-def _first_guess(rays: np.ndarray, mean: np.ndarray) -> tuple[float, ...]:
-    """Facing the camera, at the roll and distance that the rays' spread suggests."""
-    x, y = rays[:, 0].mean(), rays[:, 1].mean()
-    turn, seen, real = 0j, 1e-12, 0.0
+def along_the_line(
+    landmarks: np.ndarray, intrinsics: Intrinsics, known: bool
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The points as a camera of focal length 1 that is aimed at the face sees them; the turn from that
+    camera's axes to the real one's; and about how far off the face is.
+    """
+    fx, fy, cx, cy = intrinsics
+    points, x, y = np.empty((POINTS, 2)), 0.0, 0.0
     for i in range(POINTS):
-        ray = complex(rays[i, 0] - x, rays[i, 1] - y)
-        turn += ray * complex(mean[i, 0], -mean[i, 1])
-        seen, real = seen + abs(ray) ** 2, real + mean[i, 0] ** 2 + mean[i, 1] ** 2
-    depth = np.sqrt(real / seen)
-    return x * depth, y * depth, depth, -np.arctan(y), np.arctan(x), np.arctan2(turn.imag, turn.real)
-
-
-@kernel
-def _place(
-    landmarks: np.ndarray,
-    part_confidence: np.ndarray,
-    mean: np.ndarray,
-    modes: np.ndarray,
-    noise: np.ndarray,
-    fx: float,
-    fy: float,
-    cx: float,
-    cy: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    count, rays = modes.shape[2], np.empty((POINTS, 2))
+        points[i, 0], points[i, 1] = (landmarks[i, 0] - cx) / fx, (landmarks[i, 1] - cy) / fy
+        x, y = x + points[i, 0] / POINTS, y + points[i, 1] / POINTS
+    z = 1 / np.sqrt(1 + x * x + y * y)
+    a, b, bend = x * z, y * z, 1 / (1 + z)
+    line = np.array(((1 - a * a * bend, -a * b * bend, a), (-a * b * bend, 1 - b * b * bend, b), (-a, -b, z)))
+    squares = 1e-18
     for i in range(POINTS):
-        rays[i, 0], rays[i, 1] = (landmarks[i, 0] - cx) / fx, (landmarks[i, 1] - cy) / fy
-    state, damping = np.zeros(6 + count), np.ones(6 + count)
-    state[0], state[1], state[2], state[3], state[4], state[5] = _first_guess(rays, mean)
-    damping[:3] = 1e-9
-    rows, points = np.zeros((7 + count, PADDED), np.float32), np.empty((POINTS, 3))
-    for step in range(STEPS + 1):
-        turn = rotation(state[3], state[4], state[5])
-        sine, cosine = np.sin(state[3]), np.cos(state[3])
-        axes = ((1.0, 0.0, 0.0), (0.0, cosine, sine), (turn[0, 2], turn[1, 2], turn[2, 2]))
-        for i in range(POINTS):
-            a, b, c = mean[i, 0], mean[i, 1], mean[i, 2]
-            for m in range(count):
-                a, b, c = (
-                    a + modes[i, 0, m] * state[6 + m],
-                    b + modes[i, 1, m] * state[6 + m],
-                    c + modes[i, 2, m] * state[6 + m],
+        u, v = points[i, 0], points[i, 1]
+        for axis in range(2):
+            if known:
+                points[i, axis] = (line[0, axis] * u + line[1, axis] * v + line[2, axis]) / (
+                    a * u + b * v + z
                 )
-            x = turn[0, 0] * a + turn[0, 1] * b + turn[0, 2] * c
-            y = turn[1, 0] * a + turn[1, 1] * b + turn[1, 2] * c
-            z = turn[2, 0] * a + turn[2, 1] * b + turn[2, 2] * c
-            depth = max(z + state[2], 1.0)
-            # The reported point lies on its landmark's ray, at the model's depth.
-            points[i, 0], points[i, 1], points[i, 2] = rays[i, 0] * depth, rays[i, 1] * depth, depth
-            weight = (0.2 + 0.8 * part_confidence[_PART_OF[i]]) / noise[i] * state[2] / depth
-            for axis in range(2):
-                column, ray = 2 * i + axis, ((y if axis else x) + state[axis]) / depth
-                gx, gy, gz = weight * (1 - axis), weight * axis, -weight * ray
-                rows[0, column], rows[1, column], rows[2, column] = gx, gy, gz
-                for k in range(3):
-                    u, v, w = axes[k]
-                    rows[3 + k, column] = gx * (v * z - w * y) + gy * (w * x - u * z) + gz * (u * y - v * x)
-                ga = gx * turn[0, 0] + gy * turn[1, 0] + gz * turn[2, 0]
-                gb = gx * turn[0, 1] + gy * turn[1, 1] + gz * turn[2, 1]
-                gc = gx * turn[0, 2] + gy * turn[1, 2] + gz * turn[2, 2]
-                for m in range(count):
-                    rows[6 + m, column] = ga * modes[i, 0, m] + gb * modes[i, 1, m] + gc * modes[i, 2, m]
-                rows[-1, column] = weight * depth * (rays[i, axis] - ray)
-        if step < STEPS:
-            damping[6:] = 1e4 if step == 0 else 1  # turn first, then deform
-            for k, change in enumerate(_solve(rows, damping, state)):
-                state[k] += change
-    state[5] = (state[5] + np.pi) % (2 * np.pi) - np.pi
-    return state[:6], points
+            else:  # with no stretch towards the picture's edge taken out, since there may be none
+                points[i, axis] = z * (v - y if axis else u - x)
+            squares += points[i, axis] ** 2 / POINTS
+    return points, line, max(FACE_RADIUS / np.sqrt(squares), 200.0) if known else USUAL_DISTANCE
+
+
+@kernel
+def in_camera(
+    landmarks: np.ndarray,
+    intrinsics: Intrinsics,
+    line: np.ndarray,
+    turn: np.ndarray,
+    scale: float,
+    centre: np.ndarray,
+    shape: np.ndarray,
+    pose: np.ndarray,
+    angles: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    """From a head that was fitted along the line, write its pose, its own angles and its (68 × 3) points."""
+    fx, fy, cx, cy = intrinsics
+    whole = np.zeros((3, 3))
+    for row in range(3):
+        pose[row] = (line[row, 0] * centre[0] + line[row, 1] * centre[1] + line[row, 2]) / scale
+        for column in range(3):
+            for k in range(3):
+                whole[row, column] += line[row, k] * turn[k, column]
+    pose[3], pose[5] = np.arctan2(-whole[1, 2], whole[2, 2]), np.arctan2(-whole[0, 1], whole[0, 0])
+    pose[4] = np.arctan2(whole[0, 2], np.sqrt(whole[0, 0] ** 2 + whole[0, 1] ** 2))
+    angles[0] = np.arctan2(-turn[1, 2], np.sqrt(turn[1, 0] ** 2 + turn[1, 1] ** 2))
+    angles[1], angles[2] = np.arctan2(turn[0, 2], turn[2, 2]), np.arctan2(turn[1, 0], turn[1, 1])
+    for i in range(POINTS):  # each lies on its landmark's ray, at the head's depth there
+        depth = max(
+            pose[2] + line[2, 0] * shape[0, i] + line[2, 1] * shape[1, i] + line[2, 2] * shape[2, i], 1
+        )
+        points[3 * i], points[3 * i + 1] = (
+            (landmarks[i, 0] - cx) / fx * depth,
+            (landmarks[i, 1] - cy) / fy * depth,
+        )
+        points[3 * i + 2] = depth

@@ -35,6 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the DINOv2 model that the teacher starts from; a name is downloaded from Hugging Face"
         " (default: %(default)s)",
     )
+    group = parser.add_argument_group("to go on from a pack, and teach it profiles, gaze and expression")
+    group.add_argument("--start", type=Path, metavar="FOLDER", help="that pack")
+    group.add_argument("--head", type=Path, metavar="FILE", help="ICT-FaceKit's head, as .npz")
+    group.add_argument("--bank", type=Path, metavar="FILE", help="model-labelled faces, as .npz")
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of steps (default: 1)")
     parser.add_argument("--seed", type=int, default=0)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tracker.analysis.analyser import Baseline
+from tracker.analysis.baseline import Baseline
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.good_set import GoodSet
 from tracker.tracking.identity import NEARBY, SURE, evidence, is_sure, varied, with_trusted

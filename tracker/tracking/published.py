@@ -4,7 +4,7 @@ from tracker.alignment.detector import Detection, overlap
 from tracker.alignment.evaluator import confidences
 from tracker.alignment.identity import embedding
 from tracker.alignment.lcaam import ALL_VISIBLE
-from tracker.analysis.analyser import UNREAD
+from tracker.analysis.reading import UNREAD
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import placement_around, to_window
 from tracker.tracking.base import BaseTracker, Observation

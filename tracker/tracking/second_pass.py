@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tracker.alignment.locator import Prediction
-from tracker.analysis.analyser import READING, Baseline
+from tracker.analysis.baseline import Baseline
+from tracker.analysis.reading import READING
 from tracker.geometry.shapes import PARTS, POINTS
 from tracker.geometry.smoothing import smoothed
 from tracker.geometry.window import SIZE

@@ -44,9 +44,8 @@ _READER = Growth(128, 4, POINTS + sum(READINGS))
 # The first course's network labels the real profiles that the others learn from.
 COURSES = {
     "first": Course(2000, 7e-4, 0.62, 0.9, 0.5, _READER),
-    "confirmation": Course(5000, 6e-4, 0.55, 0.8, 0.55, _READER),
-    "frame": Course(7000, 4e-4, 0.28, 0.75, 0.8, Growth(32, 1, POINTS)),
-    "keyframe": Course(1300, 1.2e-4, 0.3, 0.9, 0.7, Growth(32, 1, POINTS)),
+    "confirmation": Course(1300, 3.5e-4, 0.42, 1.0, 0.7, _READER),
+    "frame": Course(6000, 4e-4, 0.28, 0.75, 0.8, Growth(32, 1, POINTS)),
 }
 
 

@@ -1,97 +1,66 @@
-"""The deformable 3D face, learned from 2D shapes by non-rigid factorisation.
-
-Expectation-maximisation over a probabilistic PCA of 3D shape seen by scaled orthographic cameras,
-after Torresani, Hertzmann and Bregler (2008).
-"""
+"""The small 3D head that ships: ICT's at the landmarks, moved to where our labels put them."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE, aligned
+from tracker.analysis.blendshapes import channels
+from tracker.analysis.head_fit import JAW, HeadModel, fit_head
+from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
+from tracker.training.bank import Bank
+from tracker.training.puppets.acting import any_expression
+from tracker.training.puppets.puppet import PHOTO_DISTANCE, ROTATION_NOISE, SURENESS, seen_from
+from tracker.training.puppets.rig import Rig
 
-MODES = 14
+IDENTITIES, EXPRESSIONS = 17, 14  # modes
 EYE_DISTANCE = 63.0  # mm between the eyes' centres, the adult mean
-# Flat pictures barely tell a deep face turned a little from a shallow one turned a lot, so the
-# depth of the outer eye corners behind the nose tip is held, in mm. With this one, turns on the
-# tuning clips come out as large as MediaPipe's 3D mesh makes them.
-NOSE_DEPTH = 38.0
-RIGID_ROUNDS, DEFORMING_ROUNDS = 25, 25
-# Points that expression leaves alone. They set each face's turn before any deformation is learned,
-# so that an open mouth is learned as an open mouth, not as a nod.
-STEADY = [0, 1, 2, 14, 15, 16, *range(27, 37), 39, 42, 45]
+ASKEW = np.radians(3.0)  # by which one person's landmarks may seem turned from their head
+EXPRESSION_FREEDOM = 2.5  # widens that prior: a grimace that is held back would move the pose instead
+MOST_FACES, ROUNDS = 3000, 3
+LID_POINTS = [37, 38, 40, 41, 43, 44, 46, 47]
 
 
-def learn_head(shapes: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """From (N, 68, 2) upright shapes that include their mirror images."""
-    flat = shapes.mean(0)
-    shapes = np.stack([aligned(shape, flat) for shape in shapes]).astype(float)
-    depth = 0.8 * np.linalg.norm(flat - flat[30], axis=1)  # to start with, a cone with the nose at its tip
-    depth -= depth.mean()
-    model = np.column_stack([flat, depth])[..., None]  # (68, 3, 1 + modes)
-    turns, scales = Rotation.identity(len(shapes)), np.ones(len(shapes))
-    shifts, noise = np.zeros((len(shapes), 1, 2)), np.full(POINTS, 0.1)
-    noise[STEADY] = 0.02
-    for step in range(RIGID_ROUNDS + DEFORMING_ROUNDS):
-        if step == RIGID_ROUNDS:
-            start = np.random.default_rng(seed).normal(0, 1e-3, (POINTS, 3, MODES))
-            model = np.concatenate([model, start], 2)
-        cameras = scales[:, None, None] * turns.as_matrix()[:, :2]
-        change, moments = _expect(shapes - shifts, cameras, model, noise)
-        turns, scales = turns * Rotation.from_rotvec(change[:, :3]), scales * np.exp(change[:, 3])
-        shifts = shifts + change[:, None, 4:6]
-        cameras = scales[:, None, None] * turns.as_matrix()[:, :2]
-        model, miss = _maximise(shapes - shifts, cameras, moments, model[:, 2, 0])
-        model[:, 2] *= NOSE_DEPTH / _millimetres(model) / (model[[36, 45], 2, 0].mean() - model[30, 2, 0])
-        if step > RIGID_ROUNDS + 8:
-            noise = np.maximum(miss, 0.008)
-    model = np.einsum("ab,pbm->pam", turns.mean().as_matrix(), model)  # the mean pose is zero
-    mean = (model[..., 0] + model[MIRROR, :, 0] * (-1, 1, 1)) / 2
-    unit = _millimetres(mean[..., None])
-    noise[:17] *= 2  # the jaw's points slide round the head as it turns
-    modes = np.ascontiguousarray(model[..., 1:] - model[..., 1:].mean(0))
-    return {"mean": (mean - mean.mean(0)) * unit, "modes": modes * unit, "noise": noise * unit}
+def _principal(modes: np.ndarray, count: int) -> np.ndarray:
+    _, sizes, axes = np.linalg.svd(modes.reshape(len(modes), -1), full_matrices=False)
+    return (sizes[:count, None] * axes[:count]).reshape(count, 3, POINTS)
 
 
-def _millimetres(model: np.ndarray) -> float:
-    """In one unit of the model."""
-    return EYE_DISTANCE / float(
-        np.linalg.norm(model[LEFT_EYE, :, 0].mean(0) - model[RIGHT_EYE, :, 0].mean(0))
-    )
+def _floats(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array, np.float32)
 
 
-def _expect(
-    shapes: np.ndarray, cameras: np.ndarray, model: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each camera's correction (turn, scale, shift), and E[zzᵀ] for z = (1, deformation)."""
-    mean, count = model[..., 0], len(shapes)
-    rigid = np.stack([*(np.cross(axis, mean) for axis in np.eye(3)), mean], 2)
-    seen = cameras[:, None] @ np.concatenate([rigid, model[..., 1:]], 2)
-    shift = np.broadcast_to(np.eye(2), (count, POINTS, 2, 2))
-    slopes = np.concatenate([seen[..., :4], shift, seen[..., 4:]], 3) / noise[:, None, None]
-    slopes = slopes.reshape(count, 2 * POINTS, -1)
-    residual = ((shapes - seen[..., 3]) / noise[:, None]).reshape(count, -1, 1)
-    prior = np.diag(np.arange(slopes.shape[2]) >= 6)
-    covariance = np.linalg.inv(slopes.transpose(0, 2, 1) @ slopes + prior)
-    estimate = (covariance @ (slopes.transpose(0, 2, 1) @ residual))[..., 0]
-    z = np.column_stack([np.ones(count), estimate[:, 6:] - estimate[:, 6:].mean(0)])
-    moments = z[:, :, None] * z[:, None]
-    moments[:, 1:, 1:] += covariance[:, 6:, 6:]
-    return estimate[:, :6], moments
+def build_head(rig: Rig, faces: Bank, seed: int) -> HeadModel:
+    """Where the faces have a labeller's rotations, zero pitch comes to agree with those."""
+    rng, mean = np.random.default_rng(seed), rig.at_landmarks(rig.mean)
+    shapes = np.array([any_expression(rng) for _ in range(2000)])
+    shapes[:, channels("eye")] = 0  # lids are given little say instead
+    moves = np.tensordot(shapes, rig.at_landmarks(rig.expression), 1) / len(shapes) ** 0.5
+    expression = EXPRESSION_FREEDOM * _principal(moves, EXPRESSIONS)
+    identity = rig.at_landmarks(rig.identity)
+    identity = identity - identity.mean(2, keepdims=True)
+    # A picture does not show a head's size, so every head has the same distance between the eyes.
+    identity -= _eye_distance(identity)[:, None, None] / _eye_distance(mean) * mean
+    turns = ASKEW * np.cross(np.eye(3)[:, None], mean.T).mT
+    identity = np.concatenate([_principal(identity, IDENTITIES - 3), turns])
+    modes, noise = _floats(np.concatenate([identity, expression])), 1 / SURENESS
+    rows = rng.permutation(np.flatnonzero(np.abs(faces.rotation[:, 2, 0]) < 0.5))[:MOST_FACES]
+    for _ in range(ROUNDS if len(rows) else 0):
+        misses, weights = [], []
+        for points, turn in zip(faces.shape[rows].astype(float), faces.rotation[rows], strict=True):
+            fit = fit_head(
+                points, 1 / noise, mean, modes, rig.slide, PHOTO_DISTANCE, turn / ROTATION_NOISE**2
+            )
+            seen = seen_from(fit.shape.T, np.eye(3), PHOTO_DISTANCE)[:, :2]
+            misses.append(((points - fit.centre) / fit.scale - seen) @ fit.rotation[:2])
+            weights.append(fit.weights[:IDENTITIES])
+        moved = mean + np.median(misses, 0).T + np.tensordot(np.mean(weights, 0), identity, 1)
+        moved = (moved + moved[:, MIRROR] * [[-1], [1], [1]]) / 2
+        mean = _floats((moved - moved.mean(1, keepdims=True)) * EYE_DISTANCE / _eye_distance(moved))
+        # Neighbouring points err together, so each counts for less than its miss alone would say.
+        noise = 1.5 * np.sqrt(np.square(misses).sum(2).mean(0) / 2)
+        noise = np.maximum((noise + noise[MIRROR]) / 2, 0.9)
+    noise[:JAW] *= 1.5
+    noise[LID_POINTS] *= 3
+    return HeadModel(mean, _floats(identity), _floats(expression), rig.slide, noise)
 
 
-def _maximise(
-    shapes: np.ndarray, cameras: np.ndarray, moments: np.ndarray, depth: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and modes that best explain the shapes, and each point's typical miss."""
-    z, size = moments[:, 0], 3 * moments.shape[1]
-    left = np.einsum("nab,nij->aibj", cameras.transpose(0, 2, 1) @ cameras, moments, optimize=True)
-    right = np.einsum("npa,ni->aip", shapes @ cameras, z, optimize=True)
-    # Few photos are turned far, so the modes' depths are kept small unless the data insist.
-    ridge = np.full((3, moments.shape[1]), 1e-6)
-    ridge[2, 1:] = 0.01 * len(shapes)
-    ridge[2, 0] = 0.005 * len(shapes)  # and the mean's depths move from `depth` only as far as they do
-    right[2, 0] += ridge[2, 0] * depth
-    solved = np.linalg.solve(left.reshape(size, size) + np.diag(ridge.ravel()), right.reshape(size, -1))
-    model = solved.T.reshape(POINTS, 3, -1)
-    miss = shapes - np.einsum("pam,nm->npa", model, z, optimize=True) @ cameras.transpose(0, 2, 1)
-    return model, np.sqrt(np.square(miss).mean((0, 2)))
+def _eye_distance(shapes: np.ndarray) -> np.ndarray:
+    return shapes[..., 0, LEFT_EYE].mean(-1) - shapes[..., 0, RIGHT_EYE].mean(-1)

@@ -168,6 +168,20 @@ class DetectorNetwork(nn.Module):
         return self.head(self.merge(torch.cat([fine, context], 1))).permute(0, 2, 3, 1).float()
 
 
+class ExpressionNetwork(nn.Module):
+    """Folded window (N, 24, 24, 16) → where the head points, and then the logits of shapes."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        layers = [(16, 32), (32, 48, 2), (48, 48), (48, 48), (48, 80, 2), (80, 48)]
+        whole = nn.Sequential(nn.Conv2d(48, 224, 6, bias=False), nn.BatchNorm2d(224), nn.ReLU(inplace=True))
+        self.layers, self.last = nn.Sequential(*_stack(layers), whole), nn.Linear(224, outputs)
+        self.last.bias.data[3:] = -2.5  # most shapes are at rest
+
+    def forward(self, folded: Tensor) -> Tensor:
+        return self.last(self.layers(folded.permute(0, 3, 1, 2)).flatten(1)).float()
+
+
 class EyeNetwork(nn.Module):
     """Folded right eyes (N, 16, 24, 4) and where their heads point (N, 3) → (N, EYE_OUTPUTS)."""
 

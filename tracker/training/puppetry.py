@@ -12,11 +12,14 @@ import torch
 from tracker.alignment.locator import Locator
 from tracker.alignment.models import Models
 from tracker.alignment.network import Network
-from tracker.training.bank import Bank, load_bank
+from tracker.training.bank import Bank, load_bank, to_pixels
+from tracker.training.detector import SceneSampler, train_detector
 from tracker.training.export import export, export_locator
+from tracker.training.expression import interest, train_expression
 from tracker.training.eyes import train_eyes
-from tracker.training.faces import FINE_WINDOW, load_backgrounds, load_faces
+from tracker.training.faces import FINE_WINDOW, LabelledFace, load_backgrounds, load_faces
 from tracker.training.growing import COURSES, School, Stock
+from tracker.training.head import build_head
 from tracker.training.loop import Run
 from tracker.training.pool import pool_of, upright
 from tracker.training.puppets.rig import Rig
@@ -35,9 +38,12 @@ from tracker.training.scenes import Scene, load_scenes
 from tracker.training.spoil import Spoiler
 from tracker.training.stock import columns, puppet_stock
 from tracker.training.tensors import DEVICE
+from tracker.training.units import calibrated
 from tracker.training.unlabelled import lookalikes
 
-PUPPETS = {"first": 48_000, "all": 100_000}
+PUPPETS = {"first": 48_000, "all": 80_000}
+CALIBRATION_PUPPETS = 5000
+PORTRAITS = 2500  # far-turned puppets that the detector learns from; it takes twice as many real faces
 LOWERED_EVERY = 7  # one real face in this many is also shown with lowered lids
 TURNED_SHARE = 0.2  # of the real faces in a batch: those too turned for the first pack to label
 
@@ -46,7 +52,8 @@ TURNED_SHARE = 0.2  # of the real faces in a batch: those too turned for the fir
 class Puppetry:
     start: Models
     bank: Path
-    head: Path
+    ict: Path
+    faces: Path
     validation: Path
     boxes: Path
     backgrounds: Path
@@ -54,7 +61,7 @@ class Puppetry:
 
     @cached_property
     def rig(self) -> Rig:
-        return Rig(self.head)
+        return Rig(self.ict)
 
     @cached_property
     def trusted(self) -> Bank:
@@ -74,9 +81,7 @@ class Puppetry:
 
     def _puppets(self, which: str) -> tuple[Sample, EyeSample]:
         count = max(self.run.scaled(PUPPETS[which]), 24)
-        return puppet_stock(
-            self.run.checkpoints, self.bank, self.head, self.backgrounds, count, self.run.seed
-        )
+        return puppet_stock(self.run.checkpoints, self.bank, self.ict, self.backgrounds, count, self.run.seed)
 
     def _real(self, faces: Bank) -> list[np.ndarray]:
         """A sample's columns, and then how often to draw each."""
@@ -90,6 +95,9 @@ class Puppetry:
         )
         return Bank(*map(np.concatenate, zip(self.trusted, lowered, strict=True)))
 
+    def _plain(self) -> list[np.ndarray]:
+        return self._real(self._with_blinks())
+
     def _lookalikes(self) -> list[np.ndarray]:
         scenes = chain(load_scenes(self.boxes), map(Scene.empty, load_backgrounds(self.backgrounds)))
         return [upright(lookalikes(list(scenes), self.start.detector), SIDE // 2).cpu().numpy()]
@@ -99,7 +107,7 @@ class Puppetry:
         return self._real(relabelled(faces.take(~is_trusted(faces)), Locator(Network(self._first()))))
 
     def _school(self, first: bool) -> School:
-        real = self._kept("real", lambda: self._real(self._with_blinks()))
+        real = self._kept("real", self._plain)
         if not first:
             turned = self._kept("turned", self._turned)
             turned[-1] *= TURNED_SHARE / (1 - TURNED_SHARE) * real[-1].sum() / turned[-1].sum()
@@ -127,13 +135,39 @@ class Puppetry:
     def confirmation(self, path: Path) -> None:
         self._grow("confirmation", self._first(), "face", path)
 
+    def detector(self, path: Path) -> None:
+        """Its portraits now take in profiles, masks and every group of the bank."""
+        faces, puppets = load_faces(self.faces), self._puppets("first")[0]
+        far = np.flatnonzero(np.abs(puppets.rotation[:, 2, 0]) > 0.7)[:PORTRAITS]
+        real, turned = self._kept("real", self._plain), self._kept("turned", self._turned)
+        some = np.s_[:: 1 + len(real[0]) // (2 * PORTRAITS)]
+        for pictures, shapes in (
+            (puppets.picture[far], puppets.shape[far]),
+            (real[0][some], real[1][some]),
+            turned[:2],
+        ):
+            faces += map(LabelledFace, pictures, to_pixels(shapes.astype(float), SIDE))
+        sampler = SceneSampler(faces, load_scenes(self.boxes), self._spoiler)
+        network = train_detector(sampler, self.run, self.start.path("detector"))
+        export(network, lambda: sampler.batch()[0], path, any_size=True)
+
+    def expression(self, path: Path) -> None:
+        puppets, real = self._puppets("all")[0], self._kept("real", self._plain)
+        stocks = Stock.of(puppets, interest(puppets)), Stock.of(Sample(*real[:-1]), real[-1])
+        export(*train_expression(*stocks, self._spoiler, self.run), path)
+
     def eyes(self, path: Path) -> None:
         faces = self._with_blinks()
         real = EyeSample(*columns(real_eyes(faces.take(np.isfinite(faces.rotation[:, 0, 0])))))
         export(*train_eyes(self._puppets("all")[1], real, self._spoiler, self.run), path, together=2)
 
+    def head(self, path: Path) -> None:
+        head = build_head(self.rig, self.trusted, self.run.seed)
+        np.savez(path, allow_pickle=False, licence=self.rig.licence, **head._asdict())
+
+    def units(self, path: Path, models: Models) -> None:
+        puppets = Sample(*(column[:CALIBRATION_PUPPETS] for column in self._puppets("first")[0]))
+        np.savez(path, allow_pickle=False, **calibrated(models, self.trusted, puppets))
+
     def frame(self, path: Path) -> None:
         self._grow("frame", self.start.path("frame"), "frame", path)
-
-    def keyframe(self, path: Path) -> None:
-        self._grow("keyframe", self.start.path("keyframe"), "keyframe", path)

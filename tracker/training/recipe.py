@@ -1,6 +1,7 @@
 """Making every file of a models folder, in the order that each needs the ones before."""
 
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -28,9 +29,9 @@ from tracker.training.faces import (
     window_shapes,
 )
 from tracker.training.gallery import build_gallery, build_published, gallery_views
-from tracker.training.head import learn_head
 from tracker.training.loop import Run
 from tracker.training.pool import pool_of
+from tracker.training.puppetry import Puppetry
 from tracker.training.scenes import Scene, load_scenes
 from tracker.training.spoil import Spoiler
 from tracker.training.unlabelled import boxed_faces, lookalikes, portraits
@@ -44,7 +45,6 @@ STAGES: dict[str, tuple[str, set[str]]] = {
     "frame": ("frame.onnx", set()),
     "keyframe": ("keyframe.onnx", set()),
     "identity": ("identity.onnx", set()),
-    "head": ("head.npz", set()),
     "mesh": ("mesh.npz", set()),
     "published": ("published.npz", {"mesh"}),
     "gallery": ("gallery.npz", {"mesh"}),
@@ -53,11 +53,21 @@ STAGES: dict[str, tuple[str, set[str]]] = {
     "evaluator_still": ("evaluator_still.npz", {"gallery", "priors", "confirmation", "frame", "keyframe"}),
     "evaluator_tracked": ("evaluator_tracked.npz", {"evaluator_still"}),
 }
+# What only puppets can teach. A pack that is trained without them takes the shipped files for these.
+PUPPET_STAGES: dict[str, tuple[str, set[str]]] = {
+    "rotation": ("face.onnx", set()),
+    "expression": ("expression.onnx", set()),
+    "eyes": ("eyes.onnx", set()),
+    "head": ("head.npz", set()),
+    "units": ("units.npz", {"expression", "eyes"}),
+}
+ALL_STAGES = STAGES | PUPPET_STAGES
+KEPT_FROM_START = {"keyframe", "identity", "mesh", "published", "gallery"}
 
 
 def made_from(role: str) -> set[str]:
     """Every role that rebuilding this one outdates, directly or not."""
-    direct = {later for later, (_, needs) in STAGES.items() if role in needs}
+    direct = {later for later, (_, needs) in ALL_STAGES.items() if role in needs}
     return direct.union(*map(made_from, direct))
 
 
@@ -74,19 +84,47 @@ class Recipe:
     backbone: str  # a DINOv2 model's name on the Hugging Face hub, or its folder
     effort: float = 1.0
     seed: int = 0
+    # With all three, the pack in `start` goes on to learn from puppets.
+    start: Path | None = None
+    head: Path | None = None
+    bank: Path | None = None
+
+    def __post_init__(self) -> None:
+        if 0 < [self.start, self.head, self.bank].count(None) < 3:
+            raise TrackerError("--start, --head and --bank go together")
+
+    @property
+    def _stages(self) -> dict[str, tuple[str, set[str]]]:
+        return ALL_STAGES if self.start else STAGES
 
     def run(self, announce: Callable[[str], None]) -> None:
         """Build what the output folder lacks. A file that is rebuilt outdates those made from it."""
         self._begin()
-        for role, (name, _) in STAGES.items():
+        for role, (name, _) in self._stages.items():
             if not (self.output / name).exists():
                 announce(name)
                 for later in made_from(role):
-                    (self.output / STAGES[later][0]).unlink(missing_ok=True)
+                    (self.output / ALL_STAGES[later][0]).unlink(missing_ok=True)
                 partial = self.checkpoints / name
                 torch.manual_seed(self.seed)
-                getattr(self, f"_{role}")(partial)
+                self._build(role, partial)
                 (self.output / name).write_bytes(partial.read_bytes())
+
+    def _build(self, role: str, path: Path) -> None:
+        puppetry = self._puppetry
+        if puppetry and role in KEPT_FROM_START:
+            shutil.copyfile(puppetry.start.path(role), path)
+        elif puppetry and role == "units":
+            puppetry.units(path, Models(self.output))
+        else:
+            (getattr(puppetry, role, None) or getattr(self, f"_{role}"))(path)
+
+    @cached_property
+    def _puppetry(self) -> Puppetry | None:
+        if not (self.start and self.bank and self.head):
+            return None
+        folders = self.faces, self.validation, self.boxes, self.backgrounds
+        return Puppetry(Models(self.start), self.bank, self.head, *folders, self._run)
 
     def _begin(self) -> None:
         """Refuse to resume from the checkpoints of a different run, or to add to an older format's files."""
@@ -100,7 +138,7 @@ class Recipe:
             raise TrackerError(f"{self.checkpoints}: holds a run with other settings; choose another folder")
         record.write_text(settings)
         if not (self.output / MANIFEST).exists():
-            files = {role: name for role, (name, _) in STAGES.items()}
+            files = {role: name for role, (name, _) in self._stages.items()}
             write_manifest(self.output, files, TERMS, load_models().thresholds)
 
     @cached_property
@@ -159,9 +197,6 @@ class Recipe:
     def _identity(self, path: Path) -> None:
         people = [*self._labels.people, *([face] for face in self._labels.faces)]
         export(*identity.train_identity(people, self._spoiler, self._run), path)
-
-    def _head(self, path: Path) -> None:
-        _save(path, learn_head(window_shapes(self._faces), self.seed))
 
     def _mesh(self, path: Path) -> None:
         _save(path, mesh_of(mean_shape(self._faces))._asdict())

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tracker.analysis.blendshapes import CHANNELS, channels
+from tracker.analysis.blendshapes import CHANNELS, LOOK_RANGE, channels
 
-LOOK_RANGE = np.radians(33)  # the eye's turn at which an eyeLook shape is 1
 # Displays as (how often, the most that each shape shows): single action units, their usual
 # combinations, and speech.
 DISPLAYS: list[tuple[float, dict[str, float]]] = [

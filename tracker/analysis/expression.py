@@ -1,0 +1,137 @@
+"""From a reading to gaze, blendshapes and action units. What is hidden is left as it was: NaN."""
+
+import numpy as np
+
+from tracker.analysis.blendshapes import CHANNELS, LOOK_RANGE, channels
+from tracker.analysis.reading import EYE, EYES, SHAPES
+from tracker.geometry.kernel import kernel
+from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
+from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
+
+SEEN_FROM = 0.5  # mean visibility of the points that show something, from which it is measured
+SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
+LIPS_APART = (0.008, 0.2)  # eye spans between the lips at which unit 25 starts, and is full
+# Each unit's shape, and how much of it makes the unit's full intensity.
+UNITS = {
+    "AU01": ("browInnerUp", 1), "AU02": ("browOuterUp", 1), "AU04": ("browDown", 0.9),
+    "AU05": ("eyeWide", 0.9), "AU06": ("cheekSquint", 0.8), "AU07": ("eyeSquint", 0.8),
+    "AU09": ("noseSneer", 0.9), "AU10": ("mouthUpperUp", 0.9), "AU12": ("mouthSmile", 1),
+    "AU14": ("mouthDimple", 0.8), "AU15": ("mouthFrown", 0.8), "AU17": ("mouthShrugLower", 0.8),
+    "AU20": ("mouthStretch", 0.8), "AU23": ("lipsTight", 0.8), "AU26": ("jawOpen", 0.6),
+    "AU28": ("mouthRoll", 0.8), "AU45": ("eyeBlink", 1),
+}  # fmt: skip
+# The points that show each kind of shape on the person's left; the mouth's show the rest.
+_SHOWN_BY = {
+    "brow": range(22, 27),
+    "eye": range(42, 48),
+    "nose": (28, 29, 30, 34, 35),
+    "cheekSquint": (35, 46, 47),
+}
+_HALF_MOUTH = (51, 52, 53, 54, 55, 56, 57, 63, 64, 65)
+
+
+def _evidence(name: str) -> list[np.ndarray]:
+    """Two means over points. A shape with no side is seen if either half of the face shows it."""
+    points = next((points for stem, points in _SHOWN_BY.items() if name.startswith(stem)), _HALF_MOUTH)
+    left = np.isin(np.arange(POINTS), points) / len(points)
+    one_sided = name.removesuffix("Left").removesuffix("Right") not in (name, "jaw", "mouth")
+    return [left if name.endswith("Left") else left[MIRROR]] * 2 if one_sided else [left, left[MIRROR]]
+
+
+_MEANS, _EVIDENCE = np.unique(
+    [row for name in CHANNELS for row in _evidence(name)], axis=0, return_inverse=True
+)
+_EYE_POINTS = (RIGHT_EYE.start, LEFT_EYE.start)
+_LOOKS = np.array([channels("eyeLook" + way)[::-1] for way in ("Down", "Up", "In", "Out")])  # right eye first
+_BLENDSHAPE_OF = np.array([BLENDSHAPES.index(name) if name in BLENDSHAPES else -1 for name in CHANNELS])
+_UNIT_SHAPES = np.array([(channels(UNITS.get(unit, ("jawOpen",))[0]) * 2)[:2] for unit in PRESENCE_UNITS])
+_UNIT_FULL = np.array([UNITS.get(unit, ("", 1))[1] for unit in PRESENCE_UNITS], float)
+_REPORTED = np.array([PRESENCE_UNITS.index(unit) for unit in ACTION_UNITS])
+_LIPS_APART = PRESENCE_UNITS.index("AU25")
+
+
+@kernel
+def write_gaze(
+    reading: np.ndarray,
+    landmarks: np.ndarray,
+    openings: np.ndarray,
+    seen: np.ndarray,
+    line: np.ndarray,
+    turn: np.ndarray,
+    gazes: np.ndarray,
+    irises: np.ndarray,
+) -> tuple[bool, float, float]:
+    """Write both eyes' gazes and their angles, and the left and the right iris.
+
+    `openings` and `seen` start with the left eye. Returns whether any gaze was seen, and the eyes' turn in
+    the head, to the picture's right and down.
+    """
+    x = y = z = 0.0
+    for side in range(2):
+        if seen[1 - side] and openings[1 - side] >= SHUT_BELOW:
+            eye, first = reading[EYES + side * EYE :], _EYE_POINTS[side]
+            for axis in range(2):
+                irises[2 * (1 - side) + axis] = (
+                    landmarks[first, axis] + landmarks[first + 3, axis]
+                ) / 2 + eye[axis]
+            gain = 1 / np.sqrt(eye[2] ** 2 + eye[3] ** 2 + eye[4] ** 2 + 1e-12)
+            a, b, c = gain * eye[2], gain * eye[3], gain * eye[4]
+            x, y, z = x + a, y + b, z + c
+            for axis in range(3):
+                gazes[3 * side + axis] = line[axis, 0] * a + line[axis, 1] * b + line[axis, 2] * c
+    if x == 0 and y == 0 and z == 0:
+        return False, 0.0, 0.0
+    ahead = -(line[2, 0] * x + line[2, 1] * y + line[2, 2] * z)
+    for axis in range(2):
+        gazes[6 + axis] = np.arctan2(line[axis, 0] * x + line[axis, 1] * y + line[axis, 2] * z, ahead)
+    a, b = turn[0, 0] * x + turn[1, 0] * y + turn[2, 0] * z, turn[0, 1] * x + turn[1, 1] * y + turn[2, 1] * z
+    c = turn[0, 2] * x + turn[1, 2] * y + turn[2, 2] * z
+    return True, np.arctan2(a, -c), np.arctan2(b, np.sqrt(a * a + c * c))
+
+
+@kernel
+def write_expression(
+    reading: np.ndarray,
+    rest: np.ndarray,
+    visibility: np.ndarray,
+    look: tuple[bool, float, float],
+    mouth_open: float,
+    gains: np.ndarray,
+    units: np.ndarray,
+    blendshapes: np.ndarray,
+) -> None:
+    """Write every unit's intensity, and the blendshapes. `gains` stretch a shape once `rest` is taken off."""
+    shown, shapes, seen = np.zeros(len(_MEANS)), np.empty(SHAPES), np.empty(SHAPES, np.bool_)
+    for row in range(len(_MEANS)):
+        for i in range(POINTS):
+            shown[row] += _MEANS[row, i] * visibility[i]
+    for k in range(SHAPES):
+        shapes[k] = gains[k] * (reading[k] - rest[k]) / (1 - rest[k])
+        seen[k] = max(shown[_EVIDENCE[2 * k]], shown[_EVIDENCE[2 * k + 1]]) >= SEEN_FROM
+    for side in range(2):
+        inward = look[1] * (1 - 2 * side)
+        for way, angle in enumerate((look[2], -look[2], inward, -inward)):
+            shapes[_LOOKS[way, side]] = angle / LOOK_RANGE
+            seen[_LOOKS[way, side]] &= look[0]
+    for k in range(SHAPES):
+        shapes[k] = min(max(shapes[k], 0.0), 1.0)
+        if seen[k] and _BLENDSHAPE_OF[k] >= 0:
+            blendshapes[_BLENDSHAPE_OF[k]] = shapes[k]
+    for unit in range(len(_UNIT_SHAPES)):
+        one, other = _UNIT_SHAPES[unit, 0], _UNIT_SHAPES[unit, 1]
+        if not (seen[one] or seen[other]):
+            continue
+        share = (
+            (shapes[one if seen[one] else other] + shapes[other if seen[other] else one])
+            / 2
+            / _UNIT_FULL[unit]
+        )
+        if unit == _LIPS_APART:
+            share = max(mouth_open - LIPS_APART[0], 0.0) / (LIPS_APART[1] - LIPS_APART[0])
+        units[unit] = min(5 * share, 5.0)
+
+
+def write_presences(units: np.ndarray, bars: np.ndarray, intensities: np.ndarray) -> None:
+    """Turn every unit's intensity into its presence, and keep the intensities that are reported."""
+    units.take(_REPORTED, out=intensities)
+    np.heaviside(units - bars, 1, out=units)

@@ -1,0 +1,39 @@
+"""How open the eyes and the mouth are, measured on the 3D head so that a turn does not change it."""
+
+import numpy as np
+
+from tracker.geometry.kernel import kernel
+from tracker.geometry.shapes import LOWER, UPPER
+
+# For the left eye, the right eye and the mouth: which pairs of facing points, and the ends of its width.
+_OPENINGS = np.array([(2, 4, 42, 45), (0, 2, 36, 39), (4, 7, 36, 45)])
+LEAST_UPRIGHT = 0.4  # of the head's height that shows; past that, a gap cannot be measured anyway
+
+
+@kernel
+def openings_of(
+    landmarks: np.ndarray,
+    visibility: np.ndarray,
+    head: np.ndarray,
+    turn: np.ndarray,
+    pixels: float,
+    lids: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The openings, and the mean visibility of the points round each.
+
+    `pixels` is the size of a mm. `lids` holds better gaps in pixels for the two eyes, or is empty.
+    """
+    openings, shown = np.empty(3), np.zeros(3)
+    x, y = turn[0, 1], turn[1, 1]
+    upright = max(np.sqrt(x * x + y * y), LEAST_UPRIGHT)
+    for k in range(3):
+        first, last, one, other = _OPENINGS[k, 0], _OPENINGS[k, 1], _OPENINGS[k, 2], _OPENINGS[k, 3]
+        gap = 0.0
+        for pair in range(first, last):
+            upper, lower = landmarks[UPPER[pair]], landmarks[LOWER[pair]]
+            gap += ((lower[0] - upper[0]) * x + (lower[1] - upper[1]) * y) / upright / (last - first)
+            shown[k] += max(visibility[UPPER[pair]], visibility[LOWER[pair]]) / (last - first)
+        if k < len(lids):
+            gap = lids[k]
+        openings[k] = max(gap, 0.0) / upright / pixels / (head[0, other] - head[0, one])
+    return openings, shown

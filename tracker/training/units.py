@@ -1,0 +1,85 @@
+"""Calibrating the expression: everyone's face at rest, each shape's gain, and when a unit is present."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.alignment.models import Models
+from tracker.analysis.blendshapes import CHANNELS, MIRRORED
+from tracker.analysis.expression import write_expression
+from tracker.analysis.reading import SHAPES, read_still
+from tracker.geometry.measures import openings
+from tracker.geometry.shapes import POINTS
+from tracker.results import BLENDSHAPES, PRESENCE_UNITS
+from tracker.training import bank
+from tracker.training.bank import Bank
+from tracker.training.samples import Sample, is_neutral
+
+# The labeller sees these on real faces at least as well as puppets teach them, so its logit has this share.
+LABELLER_SHARES = {
+    "browDown": 0.3, "browInnerUp": 0.3, "browOuterUp": 0.3, "mouthSmile": 0.3, "jawOpen": 0.2,
+    "mouthPucker": 0.2,
+}  # fmt: skip
+MOST_REST = 0.25  # of any shape; a face that shows more throughout is showing it
+MOST_GAIN = 1.5
+FALSE_PRESENCE = 0.02  # share of neutral faces in which a unit may be present
+LEAST_BAR = 0.7  # of 5
+PRESENT_FROM = 1.25  # of 5: where a puppet's unit counts as present
+
+
+class Readings(NamedTuple):
+    values: np.ndarray  # (N, READING)
+    mouths: np.ndarray  # (N,) openings
+
+
+def mix() -> np.ndarray:
+    shares = [
+        next((v for stem, v in LABELLER_SHARES.items() if name.startswith(stem)), 0) for name in CHANNELS
+    ]
+    return np.array([1 - np.array(shares), shares], np.float32)
+
+
+def readings_of(models: Models, faces: Bank | Sample) -> Readings:
+    placement = bank.stored_placement(faces.picture.shape[1])[:2]
+    rows = zip(faces.picture, faces.shape.astype(np.float32), strict=True)
+    values = [read_still(models, picture, placement, shape) for picture, shape in rows]
+    return Readings(np.array(values), np.array([openings(shape)[2] for shape in faces.shape]))
+
+
+def _intensities(
+    shapes: np.ndarray, mouths: np.ndarray, rest: np.ndarray, gains: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Every unit's, unit 28's too."""
+    for row, mouth in zip(shapes.astype(np.float32), mouths, strict=True):
+        units = np.empty(len(PRESENCE_UNITS))
+        write_expression(
+            row, rest, np.ones(POINTS, np.float32), (False, 0.0, 0.0), mouth, gains, units,
+            np.empty(len(BLENDSHAPES)),
+        )  # fmt: skip
+        yield units
+
+
+def calibrated(models: Models, faces: Bank, puppets: Sample) -> dict[str, np.ndarray]:
+    """A bar best tells a puppet's unit from its absence, unless neutral real faces would then pass it."""
+    models.units = {"mix": mix()}
+    neutral = readings_of(models, faces.take(is_neutral(faces)))
+    both_sides = np.concatenate([neutral.values[:, :SHAPES], neutral.values[:, MIRRORED]])
+    rest, most = np.quantile(both_sides, (0.5, 0.95), 0).clip(max=MOST_REST).astype(np.float32)
+    usable = np.isfinite(puppets.expression[:, 0]) & (np.abs(puppets.rotation[:, 2, 0]) < 0.6)
+    puppets = Sample(*(column[usable] for column in puppets))
+    drawn, truth = readings_of(models, puppets), puppets.expression
+    shapes = (drawn.values[:, :SHAPES] - rest) / (1 - rest)
+    # A network hedges, so that a full shape reads less than full.
+    strong = (truth > 0.6) & (puppets.visible[:, 17:].mean(1, keepdims=True) > 0.9)
+    gains = ((truth * strong).sum(0) + 1) / ((shapes * strong).sum(0).clip(0) + 1)
+    gains = ((gains + gains[MIRRORED]) / 2).clip(1, MOST_GAIN).astype(np.float32)
+    at_rest, read = (
+        np.array(list(_intensities(one.values, one.mouths, rest, gains))) for one in (neutral, drawn)
+    )
+    true = np.array(list(_intensities(truth, drawn.mouths, 0 * rest, gains**0))) >= PRESENT_FROM
+    tried = np.linspace(LEAST_BAR, 3, 47)
+    fired = read[..., None] >= tried
+    f1 = (fired & true[..., None]).sum(0) / (fired.sum(0) + true.sum(0)[:, None] + 1)
+    bars = np.maximum(tried[f1.argmax(1)], np.quantile(at_rest, 1 - FALSE_PRESENCE, 0))
+    return {"mix": mix(), "rest": rest, "most_rest": most, "gains": gains, "bars": bars}
