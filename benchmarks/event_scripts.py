@@ -91,9 +91,10 @@ class Script:
 
     def _attend(self, partner, closures):
         """The eyes jump to each target and the head follows. It may then nod or shake."""
-        rng, gaze, head = self.rng, np.zeros(2), np.zeros(3)
+        rng, gaze, head = self.rng, np.radians([0, 18]), np.zeros(3)
+        self.gaze += gaze
         turns = list(self._turns((0, 0), look_camera=(3, 2, 4), look_person=(2, 2, 4), away=(3, 2, 4)))
-        looks = [["look_camera", 0, 0]]
+        looks = [["away", 0, 0]]
         for kind, start, end in turns:
             way, far = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(18, 32))
             away = far * np.array([np.cos(way), 0.8 * np.sin(way)])

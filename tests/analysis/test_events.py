@@ -24,7 +24,7 @@ class Script:
         self.signals = Signals(
             Clock(time, time + 1 / rate), noisy(0.95, 0), {part: noisy(0.95, 0) for part in PARTS},
             noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy([0, 0, 0], 0.003), noisy(at, 1),
-            noisy([0, 0.5], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
+            noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
         )  # fmt: skip
 
     def during(self, start, end, ramp=0.07):
@@ -34,7 +34,8 @@ class Script:
     def waves(self, start, count, period):
         return np.sin(2 * np.pi * np.clip((self.time - start) / period, 0, count))
 
-    def shut(self, start, end, depth=0.9, ramp=0.07):
+    def shut(self, start, end, depth=0.9, ramp=0.07, unit=5):
+        self.signals.units["AU45"] += unit * depth * self.during(start, end, ramp)
         self.signals.eye_open[:] *= 1 - depth * self.during(start, end, ramp)[:, None]
 
     def events(self, *others):
@@ -63,14 +64,23 @@ def test_blinks_and_closures_are_found_against_the_persons_own_eyes(script, eye_
 
 def test_a_wink_and_the_narrow_eyes_of_a_smile_are_no_blinks(script):
     script.signals.eye_open[:, 0] *= 1 - script.during(1, 1.2)
-    script.shut(3, 6, depth=0.5, ramp=0.4)
+    script.shut(3, 6, depth=0.5, ramp=0.4, unit=0)
+    script.shut(8, 8.2, depth=0.45, unit=0)  # a quick squint
     assert script.events() == []
     script.shut(4.5, 4.65)
     assert script.events() == near(("blink", 4.5, 4.65))
 
 
+def test_a_double_blink_is_two_even_without_action_units():
+    script = Script()
+    script.shut(2, 2.6, depth=0.35), script.shut(2, 2.2), script.shut(2.4, 2.6)
+    script.signals.units["AU45"][:] = np.nan
+    assert script.events() == near(("blink", 2, 2.2), ("blink", 2.4, 2.6))
+
+
 def test_jitter_on_a_small_face_is_no_blink():
     script = Script()
+    script.signals.units["AU45"][:] = np.nan
     script.signals.eye_open[:] += np.random.default_rng(1).normal(0, 0.04, (300, 1))
     assert script.events() == []
 
@@ -78,8 +88,8 @@ def test_jitter_on_a_small_face_is_no_blink():
 def test_expressions_are_measured_from_rest_but_a_held_smile_is_a_smile(script):
     units = script.signals.units
     units["AU12"] += 3 * script.during(2, 4, 0.2)
-    units["AU01"] += 0.9 + 2 * script.during(6, 7, 0.2)
-    units["AU02"] += 0.5 + 2 * script.during(6, 7, 0.2)
+    units["AU01"] += 2 + 2.5 * script.during(6, 7, 0.2)
+    units["AU02"] += 1.5 + 2.5 * script.during(6, 7, 0.2)
     assert script.events() == near(("smile", 2, 4), ("brow_raise", 6, 7))
     units["AU12"][:] = 3
     assert script.events()[:1] == near(("smile", 0, 10))
@@ -96,25 +106,26 @@ def test_nods_and_shakes_go_to_and_fro_and_a_glance_does_not(script):
 def test_speech_is_lips_at_the_pace_of_syllables_and_a_yawn_is_not(script):
     lips = script.signals.mouth_open
     lips += 0.1 * (script.waves(1, 2, 0.5) ** 2 + script.waves(2.25, 2, 0.6) ** 2)
+    script.signals.units["AU12"] += 2 * script.during(1.5, 2)  # a wide vowel
     lips += 0.4 * script.during(6, 8, 0.7)
     assert script.events() == near(("speech", 1, 3.45))
 
 
 def test_a_look_at_the_camera_from_the_side_of_the_picture_lasts_through_a_blink():
     script = Script(at=(200, 0, 600))
-    script.signals.gaze_angle[60:150] = np.arctan2(-200, 600), 0
-    script.signals.gaze_angle[200:260] = 0, 0  # straight ahead, which misses the camera
+    script.signals.gaze[60:150] = -200, 0, -600
+    script.signals.gaze[200:260] = 0, 0, -1  # straight ahead, which misses the camera
     script.shut(3, 3.2)
-    script.signals.gaze_angle[90:97] = np.nan
+    script.signals.gaze[90:97] = np.nan
     assert script.events() == near(("look_camera", 2, 5), ("blink", 3, 3.2))
-    script.signals.gaze_angle[120:126] = np.nan  # a hand, this time
+    script.signals.gaze[120:126] = np.nan  # a hand, this time
     assert script.events() == near(("look_camera", 2, 4), ("blink", 3, 3.2), ("look_camera", 4.2, 5))
 
 
 def test_a_look_at_someone_needs_them_there():
-    script, other = Script(at=(-200, 0, 900)), Script(at=(200, 0, 700)).signals
-    script.signals.gaze_angle[30:240] = np.arctan2(400, 200), 0
-    script.signals.gaze_angle[260:290] *= -1
+    script, other = Script(at=(-200, 0, 900)), Script(at=(200, 0, 900)).signals
+    script.signals.gaze[30:240] = 400, 0, 20  # past a right angle from the camera's axis
+    script.signals.gaze[260:290] = -400, 0, 0
     other = replace(
         other, clock=Clock(other.clock.time[90:], other.clock.until[90:]), position=other.position[90:]
     )
@@ -125,7 +136,7 @@ def test_nothing_is_found_or_counted_as_watched_where_the_part_is_hidden():
     script = Script()
     script.shut(2, 2.2), script.shut(7, 7.2)
     script.signals.units["AU12"][30:270] = 3
-    script.signals.units["AU12"][150:153] = script.signals.gaze_angle[:] = np.nan
+    script.signals.units["AU12"][150:153] = script.signals.gaze[:] = np.nan
     script.signals.parts["eye_left"][:120] = script.signals.parts["eye_right"][:150] = 0.1
     assert script.events() == near(("smile", 1, 5), ("smile", 5.1, 9), ("blink", 7, 7.2))
     watched = find_events(script.signals)[1]

@@ -38,6 +38,6 @@ def test_a_crowd_gets_timelines_for_those_seen_longest(page_of, monkeypatch):
 
 def test_the_methods_paragraph_claims_only_what_was_done(page_of):
     full = page_of([face()] * 2, models="abc123", second_pass=True, camera={"fx": 900})
-    lean = page_of([face(action_units=np.nan, gaze_angle=np.nan)], second_pass=False)
+    lean = page_of([face(action_units=np.nan, gaze_left=np.nan, gaze_right=np.nan)], second_pass=False)
     for words in ("models abc123", "second pass", "own focal length", "Gaze and action units"):
         assert words in full and words not in lean

@@ -12,7 +12,7 @@ from tracker.output.sink import pour
 from tracker.output.study import STUDY_COLUMNS, EventsCsv, StudyVideo, write_study
 from tracker.output.summary import Summary
 
-SHUT = {"eye_open_left": 0.02, "eye_open_right": 0.02}
+SHUT = {"eye_open_left": 0.02, "eye_open_right": 0.02, "AU45": 5}
 AWAY = (0, 1, -1)
 
 
@@ -47,7 +47,9 @@ def test_events_and_their_totals(tmp_path, tracked):
 
 
 def test_what_was_never_seen_is_empty_and_not_zero(tmp_path, tracked):
-    hidden = face(action_units=np.nan, gaze_angle=np.nan, part_confidence=[0.1, 0.1, 1, 1, 1, 1])
+    hidden = face(
+        action_units=np.nan, gaze_left=np.nan, gaze_right=np.nan, part_confidence=[0.1, 0.1, 1, 1, 1, 1]
+    )
     row = study(tmp_path, tracked("a", frames([hidden] * 30))).loc[0]
     assert row[["blink_count", "smile_per_minute", "look_camera_seconds", "AU12_mean"]].isna().all()
     assert row.speech_count == 0

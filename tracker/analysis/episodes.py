@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+REBOUND = 1.3  # times the level that parts two humps, which each must pass; less is a wobble
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -73,6 +75,24 @@ def without_dips(clock: Clock, signal: np.ndarray, seconds: float) -> np.ndarray
 def above(signal: np.ndarray, low: float, high: float) -> list[slice]:
     """Where the signal stays over `low` and at some moment reaches `high`."""
     return [run for run in runs(signal > low) if signal[run].max() >= high]
+
+
+def humps(signal: np.ndarray, low: float, high: float, share: float) -> list[slice]:
+    """As `above`, but parted wherever the signal falls under a `share` of that stretch's highest."""
+    return [
+        slice(run.start + part.start, run.start + part.stop)
+        for run in above(signal, low, high)
+        for part in above(
+            signal[run], share * signal[run].max(), max(high, REBOUND * share * signal[run].max())
+        )
+    ]
+
+
+def marked(stretches: list[slice], length: int) -> np.ndarray:
+    chosen = np.zeros(length, bool)
+    for stretch in stretches:
+        chosen[stretch] = True
+    return chosen
 
 
 def joined(clock: Clock, stretches: list[slice], seconds: float, seen: np.ndarray) -> list[slice]:

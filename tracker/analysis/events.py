@@ -3,6 +3,7 @@
 Each is found against the person's own levels. docs/study.md gives the rules in words.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import radians
@@ -13,8 +14,10 @@ import numpy as np
 from tracker.analysis.episodes import (
     Clock,
     above,
+    humps,
     joined,
     level,
+    marked,
     noise,
     runs,
     smoothed,
@@ -25,6 +28,7 @@ from tracker.analysis.episodes import (
 
 KINDS = tuple("blink closure smile brow_raise nod head_shake speech look_camera look_person".split())
 IN_VIEW = 0.5  # the confidence under which a part counts as unseen
+HEAD_IN_VIEW = 0.1  # the same for the head's angles, which hold when the points are rough
 SLOWEST_STEP = 0.11  # seconds between frames; any longer, and blinks, nods and syllables fall between them
 CLEAR_OF_NOISE = 5  # standard deviations of a signal's own jitter that an event must exceed
 
@@ -34,17 +38,22 @@ LONGEST_BLINK = 0.5  # seconds; an eye shut for longer is a closure
 BLINK_WINDOW = 0.8  # seconds that hold a slow blink with its lids' fall and rise
 BLINK_DEPTH = 0.35  # of the opening just before and after; at 15 fps no frame may catch the lids shut
 BLINK_ONSET = 0.25  # the depth at which a blink starts and ends
+BLINK_REOPENED = 0.5  # of a blink's depth: lids that rise so far and fall again have blinked twice
+LIDS_DOWN = 0.5  # of unit 45, which a squint or a grimace leaves near 0
 SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves more
 
-REST_LEVEL = 15  # the percentile of an action unit that is the person's rest
-MOST_AT_REST = 0.75  # of 5; someone who is always above it is smiling, not resting
-ONSET, APEX = 0.6, 1.2  # of 5 above rest: where an expression starts and ends, and what it must reach
-SHORTEST_EXPRESSION = 0.2  # seconds, and also the shortest pause that parts two
+REST_LEVEL = 25  # the percentile of an action unit that is the person's rest
+MOST_AT_REST = 0.75  # of 5; someone whose lip corners are always above it is smiling, not resting
+SMILE_APEX, BROW_APEX = 1.1, 1.6  # of 5 above rest, to be reached; it lasts while over half of that
+RELAXED = 0.25  # of an expression's height, under which it has ended in any case
+VOWEL = 1.2  # of 5: how far speech alone pulls the lip corners
+SHORTEST_EXPRESSION = 0.25  # seconds, and also the shortest pause that parts two
 
 LEAST_NOD, LEAST_SHAKE = radians(4), radians(5)  # of each stroke; talking heads sway by less
 LONGEST_STROKE, HEAD_PAUSE = 0.6, 0.2  # seconds; slower is looking somewhere, and a longer pause is too
 HEAD_SMOOTHING = 0.08  # seconds, so that jitter does not cut a stroke in two
 LEAST_SYLLABLE = 0.02  # eye spans that the lips move, about 2 mm
+CLEAR_SYLLABLE = 0.04  # what three of those movements must reach; a smile's lips tremble by less
 LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.7  # seconds: of one opening or closing, and between words
 
 AT_CAMERA, AT_PERSON = radians(7), radians(18)  # between gaze and target; a person's depth is only a guess
@@ -63,7 +72,7 @@ class Signals:
     mouth_open: np.ndarray
     head_angles: np.ndarray  # (N, 3) pitch, yaw, roll
     position: np.ndarray  # (N, 3) mm in the camera's frame
-    gaze_angle: np.ndarray  # (N, 2)
+    gaze: np.ndarray  # (N, 3) in the camera's frame, of any length
     units: dict[str, np.ndarray]
 
 
@@ -100,28 +109,27 @@ def find_events(person: Signals, others: Iterable[Signals] = ()) -> tuple[list[E
 
 def _every_kind(person: Signals, others: Iterable[Signals]) -> Iterator[Found]:
     clock, parts, units = person.clock, person.parts, person.units
-    eye_scores = np.column_stack([parts["eye_left"], parts["eye_right"]])
-    eyes, eye_score = eye_openness(_in_view(person.eye_open, eye_scores)), np.fmax.reduce(eye_scores, 1)
-    shut = closures(clock, eyes)
-    yield Found("closure", shut, -eyes, eye_score)
-    brows = (units["AU01"] + units["AU02"]) / 2
-    for kind, unit, part in (("smile", units["AU12"], "mouth"), ("brow_raise", brows, "brows")):
-        yield Found(kind, expressions(clock, unit), unit, parts[part])
-    blinked = []
+    # The confidence in an eye's points dips as it shuts, which must not hide the blink.
+    scores = np.transpose(
+        [without_dips(clock, parts[eye], BLINK_WINDOW) for eye in ("eye_left", "eye_right")]
+    )
+    eyes, eye_score = eye_openness(_in_view(person.eye_open, scores)), np.fmax.reduce(scores, 1)
+    yield Found("closure", shut := closures(clock, eyes), -eyes, eye_score)
+    blinked, spoken = [], []
     if clock.step <= SLOWEST_STEP:
-        yield Found("blink", blinked := blinks(clock, eyes, shut), -eyes, eye_score)
-        pitch, yaw = (_in_view(angle, person.confidence) for angle in person.head_angles.T[:2])
-        yield Found("nod", head_gestures(clock, pitch, yaw, LEAST_NOD, 2), pitch, person.confidence)
-        shakes = head_gestures(clock, yaw, pitch, LEAST_SHAKE, 3)
-        yield Found(
-            "head_shake", shakes, np.abs(yaw - smoothed(clock, yaw, 2 * LONGEST_STROKE)), person.confidence
-        )
+        yield Found("blink", blinked := blinks(clock, eyes, units["AU45"], shut), -eyes, eye_score)
         lips = _in_view(person.mouth_open, parts["mouth"])
-        yield Found("speech", speech(clock, lips), lips, parts["mouth"])
-    gaze = np.column_stack([np.tan(person.gaze_angle), -np.ones(len(eyes))])
+        yield Found("speech", spoken := speech(clock, lips), lips, parts["mouth"])
+        pitch, yaw = np.where(person.confidence >= HEAD_IN_VIEW, person.head_angles.T[:2], np.nan)
+        yield Found("nod", head_gestures(clock, pitch, yaw, LEAST_NOD, 2), pitch, person.confidence)
+        swing = np.abs(yaw - smoothed(clock, yaw, 2 * LONGEST_STROKE))
+        yield Found("head_shake", head_gestures(clock, yaw, pitch, LEAST_SHAKE, 3), swing, person.confidence)
+    yield Found("smile", smiles(clock, units["AU12"], spoken), units["AU12"], parts["mouth"])
+    brows = np.sqrt(np.maximum(units["AU01"] * units["AU02"], 0))  # both ends of the brow, not just one
+    yield Found("brow_raise", brow_raises(clock, brows), brows, parts["brows"])
     for kind, off, within in (
-        ("look_camera", angle_between(gaze, -person.position), AT_CAMERA),
-        ("look_person", _angle_to_nearest(person, gaze, others), AT_PERSON),
+        ("look_camera", angle_between(person.gaze, -person.position), AT_CAMERA),
+        ("look_person", _angle_to_nearest(person, others), AT_PERSON),
     ):
         yield Found(kind, looks(clock, off, within, blinked), -off, eye_score)
 
@@ -135,23 +143,33 @@ def closures(clock: Clock, eyes: np.ndarray) -> list[slice]:
     return [run for run in runs(eyes < NEARLY_SHUT) if (eyes[run] < SHUT).sum() * clock.step > LONGEST_BLINK]
 
 
-def blinks(clock: Clock, eyes: np.ndarray, shut: list[slice]) -> list[slice]:
-    """Short dips against the opening on both sides, so the narrow eyes of a smile are none."""
+def blinks(clock: Clock, eyes: np.ndarray, lids_down: np.ndarray, shut: list[slice]) -> list[slice]:
+    """Short dips against the opening on both sides. `lids_down` is unit 45, if that was measured."""
     dip = without_dips(clock, eyes, BLINK_WINDOW) - eyes
-    depth = dip / np.maximum(eyes + dip, NEARLY_SHUT)
-    for closure in shut:
-        depth[closure] = 0
+    depth = np.where(marked(shut, len(eyes)), 0, dip / np.maximum(eyes + dip, NEARLY_SHUT))
     jitter = CLEAR_OF_NOISE * noise(eyes)
     return [
         run
-        for run in above(depth, BLINK_ONSET, BLINK_DEPTH)
-        if dip[run].max() > jitter and eyes[run].min() < 1 - BLINK_DEPTH
+        for run in humps(depth, BLINK_ONSET, BLINK_DEPTH, BLINK_REOPENED)
+        if dip[run].max() > jitter
+        and eyes[run].min() < 1 - BLINK_DEPTH
+        and not lids_down[run].max() < LIDS_DOWN
     ]
 
 
-def expressions(clock: Clock, unit: np.ndarray) -> list[slice]:
-    raised = smoothed(clock, unit, SHORTEST_EXPRESSION / 2) - min(level(unit, REST_LEVEL), MOST_AT_REST)
-    found = joined(clock, above(raised, ONSET, APEX), SHORTEST_EXPRESSION, ~np.isnan(unit))
+def smiles(clock: Clock, corners: np.ndarray, spoken: list[slice]) -> list[slice]:
+    rest = min(level(corners, REST_LEVEL), MOST_AT_REST)
+    return _expressions(clock, corners - rest - VOWEL * marked(spoken, len(corners)), SMILE_APEX)
+
+
+def brow_raises(clock: Clock, brows: np.ndarray) -> list[slice]:
+    """Brows at rest differ more between people than a raise does, so one held throughout is none."""
+    return _expressions(clock, brows - level(brows, REST_LEVEL), BROW_APEX)
+
+
+def _expressions(clock: Clock, raised: np.ndarray, apex: float) -> list[slice]:
+    found = humps(smoothed(clock, raised, SHORTEST_EXPRESSION / 2), apex / 2, apex, RELAXED)
+    found = joined(clock, found, SHORTEST_EXPRESSION, ~np.isnan(raised))
     return [stretch for stretch in found if clock.length(stretch) >= SHORTEST_EXPRESSION]
 
 
@@ -170,17 +188,21 @@ def head_gestures(
 
 
 def speech(clock: Clock, lips: np.ndarray) -> list[slice]:
-    """The lips opening and closing twice or more, at the pace of syllables."""
-    return to_and_fro(
-        clock, strokes(clock, lips, LEAST_SYLLABLE, LONGEST_SYLLABLE), 4, SPEECH_PAUSE, ~np.isnan(lips)
+    """The lips opening and closing twice or more at the pace of syllables, and not only by a tremble."""
+    moves, clear = (
+        strokes(clock, lips, least, LONGEST_SYLLABLE) for least in (LEAST_SYLLABLE, CLEAR_SYLLABLE)
     )
+    clear_starts = [stroke.first for stroke in clear]
+    return [
+        stretch
+        for stretch in to_and_fro(clock, moves, 4, SPEECH_PAUSE, ~np.isnan(lips))
+        if bisect_left(clear_starts, stretch.stop) - bisect_left(clear_starts, stretch.start) >= 3
+    ]
 
 
 def looks(clock: Clock, off: np.ndarray, within: float, blinked: list[slice]) -> list[slice]:
     """`off` is the angle from gaze to target. A look lasts through a blink, though that hides the gaze."""
-    seen, blinking = ~np.isnan(off), np.zeros(len(off), bool)
-    for blink in blinked:
-        blinking[blink] = True
+    seen, blinking = ~np.isnan(off), marked(blinked, len(off))
     for gap in runs(~seen):
         seen[gap] = blinking[gap].any() and clock.length(gap) <= LONGEST_BLINK
     on_target = above(-smoothed(clock, off, SHORTEST_LOOK / 3), -LEAVING * within, -within)
@@ -193,13 +215,13 @@ def angle_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.arctan2(np.linalg.norm(np.cross(one, other), axis=-1), (one * other).sum(-1))
 
 
-def _angle_to_nearest(person: Signals, gaze: np.ndarray, others: Iterable[Signals]) -> np.ndarray:
-    time, off = person.clock.time, np.full(len(gaze), np.nan)
+def _angle_to_nearest(person: Signals, others: Iterable[Signals]) -> np.ndarray:
+    time, off = person.clock.time, np.full(len(person.gaze), np.nan)
     for other in others:
         if other.clock.time[0] <= time[-1] and time[0] <= other.clock.time[-1]:
             same = np.searchsorted(other.clock.time, time, "right") - 1
             there = np.where((other.clock.time[same] == time)[:, None], other.position[same], np.nan)
-            off = np.fmin(off, angle_between(gaze, there - person.position))
+            off = np.fmin(off, angle_between(person.gaze, there - person.position))
     return off
 
 

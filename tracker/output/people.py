@@ -15,7 +15,7 @@ from tracker.results import ACTION_UNITS, WIDTH, Face, FrameResult
 
 USABLE = 0.8  # the least confidence of a frame that counts in a mean
 LONGEST_STEP = 0.3  # seconds between frames, and thrice the usual; more is a hole in the video
-# 136 bytes a face a frame, so 15 MB for an hour of one person at 30 fps.
+# 152 bytes a face a frame, so 16 MB for an hour of one person at 30 fps.
 _KEPT = (
     Face.confidence.at,
     Face.part_confidence.at,
@@ -23,7 +23,8 @@ _KEPT = (
     Face.mouth_open.at,
     Face.head_angles.at,
     slice(Face.pose.at.start, Face.pose.at.start + 3),
-    Face.gaze_angle.at,
+    Face.gaze_right.at,
+    Face.gaze_left.at,
     Face.action_units.at,
 )
 _COLUMNS = np.concatenate([np.arange(WIDTH)[kept] for kept in _KEPT])
@@ -103,7 +104,8 @@ class People(Sink):
         clock = Clock(np.insert(time, gaps, until[gaps - 1]), np.insert(until, gaps, until[gaps - 1]))
         values = np.frombuffer(self._values.pop(face_id), np.float32).reshape(len(frames), -1)
         columns = np.split(np.insert(values, gaps, np.nan, 0), _SPLITS, 1)
-        confidence, parts, eyes, mouth, head, position, gaze, units = columns
+        confidence, parts, eyes, mouth, head, position, right, left, units = columns
+        gaze = np.where(np.isnan(right), left, right + np.nan_to_num(left))
         return Signals(
             clock, confidence[:, 0], dict(zip(PARTS, parts.T, strict=True)), eyes, mouth[:, 0], head,
             position, gaze, dict(zip(ACTION_UNITS, units.T, strict=True)),

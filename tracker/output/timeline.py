@@ -27,13 +27,18 @@ def timeline(person: Person, start: float, end: float) -> bytes:
     events, score, head, gaze, openings, units = figure.subplots(
         6, sharex=True, height_ratios=(7, 2.5, 4, 4, 4, 12)
     )
-    end = max(end, start + 0.1)
+    end, (*across, away) = max(end, start + 0.1), signals.gaze.T
     _events(events, person)
     _units(units, signals, start, end)
     for axes, values, label, names in (
         (score, signals.confidence, "confidence", None),
         (head, np.degrees(signals.head_angles), "head, °", ["pitch", "yaw", "roll"]),
-        (gaze, np.degrees(signals.gaze_angle), "gaze, °", ["right", "down"]),
+        (
+            gaze,
+            np.degrees(np.arctan2(across, [-away, np.hypot(across[0], away)]).T),
+            "gaze, °",
+            ["right", "down"],
+        ),
         (
             openings,
             np.c_[signals.eye_open, signals.mouth_open],
