@@ -91,7 +91,7 @@ def scored(people):
     return table
 
 
-def events(data, split, count=9):
+def events(data, split, count=6):
     people = []
     for rate, frames, true in conversations(data, split, count):
         people += zip(true, found_in(tracked(frames, rate)), strict=True)

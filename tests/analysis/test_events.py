@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.output.faces import face
 from tracker.analysis.episodes import Clock
-from tracker.analysis.events import Signals, find_events
+from tracker.analysis.events import Signals, brow_height, find_events
 from tracker.geometry.shapes import PARTS
 from tracker.results import ACTION_UNITS
 
@@ -23,8 +24,8 @@ class Script:
 
         self.signals = Signals(
             Clock(time, time + 1 / rate), noisy(0.95, 0), {part: noisy(0.95, 0) for part in PARTS},
-            noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy([0, 0, 0], 0.003), noisy(at, 1),
-            noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
+            noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy(20, 0.3), noisy([0, 0, 0], 0.003),
+            noisy(at, 1), noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
         )  # fmt: skip
 
     def during(self, start, end, ramp=0.07):
@@ -88,11 +89,20 @@ def test_jitter_on_a_small_face_is_no_blink():
 def test_expressions_are_measured_from_rest_but_a_held_smile_is_a_smile(script):
     units = script.signals.units
     units["AU12"] += 3 * script.during(2, 4, 0.2)
-    units["AU01"] += 2 + 2.5 * script.during(6, 7, 0.2)
-    units["AU02"] += 1.5 + 2.5 * script.during(6, 7, 0.2)
+    units["AU01"] += 2 + script.during(6, 7, 0.2)  # brows that look raised at rest
+    units["AU02"] += 2 + script.during(6, 7, 0.2)
+    script.signals.brow_height[:] += 4 * script.during(6, 7, 0.2) - 5 * script.during(8, 9, 0.2)
     assert script.events() == near(("smile", 2, 4), ("brow_raise", 6, 7))
     units["AU12"][:] = 3
     assert script.events()[:1] == near(("smile", 0, 10))
+
+
+def test_the_brows_height_is_the_same_at_any_pose():
+    turned, level = face(at=(200, 50, 900), head=(25, -50, 30)), face()
+    before = brow_height(level)
+    assert brow_height(turned) == pytest.approx(before)
+    level.landmarks_3d[17:27, 1] -= 5
+    assert brow_height(level) == pytest.approx(before + 5)
 
 
 def test_nods_and_shakes_go_to_and_fro_and_a_glance_does_not(script):

@@ -25,6 +25,9 @@ from tracker.analysis.episodes import (
     to_and_fro,
     without_dips,
 )
+from tracker.analysis.pose import rotation
+from tracker.geometry.shapes import POINTS
+from tracker.results import Face
 
 KINDS = tuple("blink closure smile brow_raise nod head_shake speech look_camera look_person".split())
 IN_VIEW = 0.5  # the confidence under which a part counts as unseen
@@ -44,7 +47,9 @@ SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves
 
 REST_LEVEL = 25  # the percentile of an action unit that is the person's rest
 MOST_AT_REST = 0.75  # of 5; someone whose lip corners are always above it is smiling, not resting
-SMILE_APEX, BROW_APEX = 1.1, 1.6  # of 5 above rest, to be reached; it lasts while over half of that
+SMILE_APEX = 1.1  # of 5 above rest, to be reached; an expression lasts while over half of its apex
+BROW_APEX = 2.9  # mm, likewise
+BROW_UNIT = 0.5  # mm that each step of units 1 and 2 counts for; they vary with the person more than height
 RELAXED = 0.25  # of an expression's height, under which it has ended in any case
 VOWEL = 1.2  # of 5: how far speech alone pulls the lip corners
 SHORTEST_EXPRESSION = 0.25  # seconds, and also the shortest pause that parts two
@@ -59,6 +64,7 @@ LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.7  # seconds: of one opening or closing,
 AT_CAMERA, AT_PERSON = radians(7), radians(18)  # between gaze and target; a person's depth is only a guess
 LEAVING = 1.4  # times that angle, where a look ends
 SHORTEST_LOOK = 0.3  # seconds: one fixation
+_BROWS_FROM_EYES = np.isin(range(POINTS), range(18, 26)) / 8 - np.isin(range(POINTS), (36, 39, 42, 45)) / 4
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Signals:
     parts: dict[str, np.ndarray]  # the confidence in each
     eye_open: np.ndarray  # (N, 2) left, right
     mouth_open: np.ndarray
+    brow_height: np.ndarray
     head_angles: np.ndarray  # (N, 3) pitch, yaw, roll
     position: np.ndarray  # (N, 3) mm in the camera's frame
     gaze: np.ndarray  # (N, 3) in the camera's frame, of any length
@@ -125,8 +132,8 @@ def _every_kind(person: Signals, others: Iterable[Signals]) -> Iterator[Found]:
         swing = np.abs(yaw - smoothed(clock, yaw, 2 * LONGEST_STROKE))
         yield Found("head_shake", head_gestures(clock, yaw, pitch, LEAST_SHAKE, 3), swing, person.confidence)
     yield Found("smile", smiles(clock, units["AU12"], spoken), units["AU12"], parts["mouth"])
-    brows = np.sqrt(np.maximum(units["AU01"] * units["AU02"], 0))  # both ends of the brow, not just one
-    yield Found("brow_raise", brow_raises(clock, brows), brows, parts["brows"])
+    lift = brow_lift(_in_view(person.brow_height, parts["brows"]), units["AU01"], units["AU02"])
+    yield Found("brow_raise", expressions(clock, lift, BROW_APEX), lift, parts["brows"])
     for kind, off, within in (
         ("look_camera", angle_between(person.gaze, -person.position), AT_CAMERA),
         ("look_person", _angle_to_nearest(person, others), AT_PERSON),
@@ -159,15 +166,21 @@ def blinks(clock: Clock, eyes: np.ndarray, lids_down: np.ndarray, shut: list[sli
 
 def smiles(clock: Clock, corners: np.ndarray, spoken: list[slice]) -> list[slice]:
     rest = min(level(corners, REST_LEVEL), MOST_AT_REST)
-    return _expressions(clock, corners - rest - VOWEL * marked(spoken, len(corners)), SMILE_APEX)
+    return expressions(clock, corners - rest - VOWEL * marked(spoken, len(corners)), SMILE_APEX)
 
 
-def brow_raises(clock: Clock, brows: np.ndarray) -> list[slice]:
-    """Brows at rest differ more between people than a raise does, so one held throughout is none."""
-    return _expressions(clock, brows - level(brows, REST_LEVEL), BROW_APEX)
+def brow_height(face: Face) -> float:
+    """Millimetres from the eyes' corners up to the brows, along the head's own axis."""
+    return -float(_BROWS_FROM_EYES @ face.landmarks_3d @ rotation(*face.pose[3:])[:, 1])
 
 
-def _expressions(clock: Clock, raised: np.ndarray, apex: float) -> list[slice]:
+def brow_lift(height: np.ndarray, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
+    """Millimetres above the person's usual. Units 1 and 2, if measured, add what the forehead shows."""
+    units = np.sqrt(np.maximum(inner * outer, 0))
+    return height - level(height, 50) + BROW_UNIT * np.nan_to_num(units - level(units, 50))
+
+
+def expressions(clock: Clock, raised: np.ndarray, apex: float) -> list[slice]:
     found = humps(smoothed(clock, raised, SHORTEST_EXPRESSION / 2), apex / 2, apex, RELAXED)
     found = joined(clock, found, SHORTEST_EXPRESSION, ~np.isnan(raised))
     return [stretch for stretch in found if clock.length(stretch) >= SHORTEST_EXPRESSION]

@@ -1,5 +1,6 @@
 """Gathering a video's results into each person's signals, events and totals."""
 
+import struct
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from tracker.analysis.episodes import Clock
-from tracker.analysis.events import KINDS, Event, Signals, find_events
+from tracker.analysis.events import KINDS, Event, Signals, brow_height, find_events
 from tracker.geometry.shapes import PARTS
 from tracker.output.sink import Sink
 from tracker.results import ACTION_UNITS, WIDTH, Face, FrameResult
 
 USABLE = 0.8  # the least confidence of a frame that counts in a mean
 LONGEST_STEP = 0.3  # seconds between frames, and thrice the usual; more is a hole in the video
-# 152 bytes a face a frame, so 16 MB for an hour of one person at 30 fps.
+# 156 bytes a face a frame, so 17 MB for an hour of one person at 30 fps.
 _KEPT = (
     Face.confidence.at,
     Face.part_confidence.at,
@@ -28,7 +29,8 @@ _KEPT = (
     Face.action_units.at,
 )
 _COLUMNS = np.concatenate([np.arange(WIDTH)[kept] for kept in _KEPT])
-_SPLITS = np.cumsum([kept.stop - kept.start for kept in _KEPT[:-1]])
+_SPLITS = np.cumsum([kept.stop - kept.start for kept in _KEPT])
+_ROW = struct.Struct(f"{len(_COLUMNS) + 1}f")  # and then the brows' height
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class People(Sink):
     def write(self, result: FrameResult) -> None:
         for face in result.faces:
             self._frames[face.face_id].append(len(self._times))
-            self._values[face.face_id] += face.values[_COLUMNS].astype(np.float32).tobytes()
+            self._values[face.face_id] += _ROW.pack(*face.values[_COLUMNS].tolist(), brow_height(face))
             if face.person:
                 self._names[face.face_id] = face.person
         self._times.append(result.timestamp)
@@ -104,12 +106,12 @@ class People(Sink):
         clock = Clock(np.insert(time, gaps, until[gaps - 1]), np.insert(until, gaps, until[gaps - 1]))
         values = np.frombuffer(self._values.pop(face_id), np.float32).reshape(len(frames), -1)
         columns = np.split(np.insert(values, gaps, np.nan, 0), _SPLITS, 1)
-        confidence, parts, eyes, mouth, head, position, right, left, units = columns
+        confidence, parts, eyes, mouth, head, position, right, left, each, brows = columns
         gaze = np.where(np.isnan(right), left, right + np.nan_to_num(left))
+        scores, units = dict(zip(PARTS, parts.T, strict=True)), dict(zip(ACTION_UNITS, each.T, strict=True))
         return Signals(
-            clock, confidence[:, 0], dict(zip(PARTS, parts.T, strict=True)), eyes, mouth[:, 0], head,
-            position, gaze, dict(zip(ACTION_UNITS, units.T, strict=True)),
-        )  # fmt: skip
+            clock, confidence[:, 0], scores, eyes, mouth[:, 0], brows[:, 0], head, position, gaze, units
+        )
 
 
 def _clock(time: np.ndarray) -> Clock:
