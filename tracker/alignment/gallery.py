@@ -8,6 +8,7 @@ import numpy as np
 from tracker.alignment.index import NeighbourIndex
 from tracker.alignment.lcaam import SAMPLES
 from tracker.geometry.kernel import kernel
+from tracker.geometry.solver import dot
 
 
 @kernel
@@ -27,11 +28,11 @@ def _decoded(codes: np.ndarray, basis: np.ndarray) -> np.ndarray:
 def _unit_code(appearance: np.ndarray, basis: np.ndarray) -> np.ndarray:
     code, flat = np.empty(len(basis), np.float32), appearance.ravel()
     for b in range(len(basis)):
-        row, total = basis[b], np.float32(0)
-        for i in range(len(flat)):
-            total += row[i] * flat[i]
-        code[b] = total
-    return code / np.float32(np.sqrt((code * code).sum()) + 1e-6)
+        code[b] = dot(basis[b], flat)
+    length = np.float32(np.sqrt(dot(code, code)) + 1e-6)
+    for b in range(len(code)):
+        code[b] /= length
+    return code
 
 
 @dataclass(frozen=True)

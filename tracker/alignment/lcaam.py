@@ -75,7 +75,9 @@ def warp(
     """F(W(u; s)) and its slopes in x and y as (3, SAMPLES, T), and each triangle's signed area."""
     count, half = corners.shape[1], F32(SIZE / 2)
     xs, ys = np.empty((3, count), F32), np.empty((3, count), F32)
-    centre_x, centre_y = F32(shape[:, 0].mean()), F32(shape[:, 1].mean())
+    centre_x = centre_y = F32(0)
+    for i in range(POINTS):
+        centre_x, centre_y = centre_x + shape[i, 0] / F32(POINTS), centre_y + shape[i, 1] / F32(POINTS)
     for c in range(3):
         for t in range(count):
             x, y = shape[corners[c, t], 0], shape[corners[c, t], 1]

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from tracker.alignment.aligner import Fit
+from tracker.alignment.evaluator import cap_by_visibility
 from tracker.alignment.locator import Prediction
 from tracker.alignment.models import Models, load_models
 from tracker.cores import core_count
@@ -108,7 +109,8 @@ def align_photos(
         chosen[index] = faces[np.argmax([face.embedding @ others for face in faces]) if len(found) > 1 else 0]
     _rescue_jointly(list(chosen.values()), fitter)
     for index, face in chosen.items():
-        parts = dict(zip(PARTS, face.fit.scores[1:].tolist(), strict=True))
+        cap_by_visibility(scores := face.fit.scores.copy(), face.fit.prediction.visibility)
+        parts = dict(zip(PARTS, scores[1:].tolist(), strict=True))
         landmarks = (face.fit.shape + 0.5) / face.scale - 0.5
         results[index] = AlignedPhoto(
             results[index].path, landmarks, face.fit.confidence, parts, face.rescued

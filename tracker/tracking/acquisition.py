@@ -8,12 +8,11 @@ import numpy as np
 
 from tracker.alignment.aligner import Aligner, Fit
 from tracker.alignment.detector import overlap
-from tracker.alignment.identity import embedding
 from tracker.alignment.locator import OTHER_STARTS, Prediction
 from tracker.errors import TrackerError
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import MARGIN, side_of
-from tracker.tracking.identity import sample_of
+from tracker.tracking.identity import sample_from
 
 # The other three ways up. A face that is fitted the wrong way up still has its eyes near the true ones.
 _OTHER_WAYS = [
@@ -100,6 +99,5 @@ def quarter_turns(placement: np.ndarray) -> int:
 
 
 def _fitted(aligner: Aligner, picture: Picture, prediction: Prediction) -> Acquired:
-    vector = embedding(aligner.models.identity_net, picture, prediction.placement)
     fit = aligner.first_fit(picture, prediction)
-    return Acquired(fit, sample_of(vector, fit.points, fit.spread))
+    return Acquired(fit, sample_from(aligner.models, picture, fit))

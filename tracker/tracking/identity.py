@@ -7,7 +7,11 @@ from math import log
 
 import numpy as np
 
+from tracker.alignment.aligner import Fit
+from tracker.alignment.identity import embedding
 from tracker.alignment.models import Models
+from tracker.geometry.picture import Picture
+from tracker.geometry.window import placement_around, roll_of
 from tracker.pack.thresholds import Thresholds
 
 SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
@@ -18,15 +22,27 @@ CUT_BELOW = 0.7  # that half's correlation, under which the odds are even: cuts 
 NEARBY = 4.0  # it faded out, and a moment later an unclear face is beside the spot
 FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
 CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
-SAME_TURN, PER_TURN = 0.15, 4  # radians within which poses are alike, and samples trusted for each
+SAME_TURN, PER_TURN = 0.2, 4  # radians within which poses are alike, and samples trusted for each
 MOST_TRUSTED = 32
 NOSE, EARS = slice(27, 36), [0, 1, 2, 14, 15, 16]
+NOSE_AHEAD, NOSE_BELOW = 0.65, 0.14  # window units from between the ears, on an average face
 
 
-def sample_of(embedding: np.ndarray, points: np.ndarray, spread: float) -> np.ndarray:
-    """(1, width + 3). The nose's offset from between the ears is about the head's turn in radians."""
-    turn = points[NOSE].mean(0) - points[EARS].mean(0)
-    return np.concatenate([embedding, turn, [log(spread / CLEAR_SPREAD)]], dtype=np.float32)[None]
+def sample_of(
+    vector: np.ndarray, points: np.ndarray, spread: float, rotation: np.ndarray | None = None
+) -> np.ndarray:
+    """(1, width + 3). `rotation` is in the window; without one, the nose's offset tells the turn."""
+    if rotation is None:
+        turn = (points[EARS].mean(0) - points[NOSE].mean(0) + (0, NOSE_BELOW)) / NOSE_AHEAD
+    else:
+        turn = np.arctan2(rotation[:2, 2], (rotation[2, 2], np.hypot(rotation[0, 2], rotation[2, 2])))
+    return np.concatenate([vector, turn, [log(spread / CLEAR_SPREAD)]], dtype=np.float32)[None]
+
+
+def sample_from(models: Models, picture: Picture, fit: Fit) -> np.ndarray:
+    vector, seen = embedding(models.identity_net, picture, placement_around(fit.shape)), fit.prediction
+    rotation = None if seen.rotation is None else roll_of(seen.placement).T @ seen.rotation
+    return sample_of(vector, fit.points, fit.spread, rotation)
 
 
 def pair_odds(

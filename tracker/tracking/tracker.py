@@ -10,7 +10,6 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.detector import Detection
-from tracker.alignment.identity import embedding
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
@@ -19,7 +18,7 @@ from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, is_still, sample_of
+from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, is_still, sample_from
 from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
@@ -107,13 +106,10 @@ class FaceTracker(BaseTracker):
         if confident or tracked is None:
             self.analyser.learn(track.person.baseline, keyframe, track.reading, self.frame_size)
 
-    def _sample(self, track: Track, frame: Picture) -> np.ndarray:
-        fit = track.step.fit
-        vector = embedding(self.models.identity_net, frame, placement_around(fit.shape))
-        return sample_of(vector, fit.points, fit.spread)
-
     def _evidence(self, track: Track, frame: Picture) -> float:
-        return evidence(track.person.samples, self._sample(track, frame), self.models.thresholds)
+        return evidence(
+            track.person.samples, sample_from(self.models, frame, track.step.fit), self.models.thresholds
+        )
 
     def _is_gone(self, track: Track, frame: Picture) -> bool:
         """A face too poor to be told from a lookalike stays for as long as it is surely this person."""
@@ -127,7 +123,7 @@ class FaceTracker(BaseTracker):
         if righted(self.fitter, frame, track.step.fit.prediction, ways=1):
             return False
         person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
-        limits, sample = self.models.thresholds, self._sample(track, frame)
+        limits, sample = self.models.thresholds, sample_from(self.models, frame, track.step.fit)
         own = evidence(person.trusted, sample, limits, followed=jump is None)
         if not is_still(person.samples, sample, own, jump, limits):
             if jump is not None and jump < CUT_BELOW:
