@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.ours import one_and_two_passes
-from tracker import FaceTracker, TrackerError, enrol
+from tracker import FaceTracker, TrackerError, enrol, track_video
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet, key_of
@@ -165,3 +165,12 @@ def test_bad_names_and_photos_are_refused(demo_frames, collins, tmp_path):
             enrol(people)
     with pytest.raises(TrackerError, match="enrol"):
         FaceTracker(people={"Ann": "ann.jpg"})
+
+
+def test_a_lively_singer_keeps_one_id_and_passes_it_to_nobody_at_the_cut(data):
+    results = list(track_video(data / "video/facerec_short_hamilton_clip.mp4", start=3.2, end=7.5))
+    singer, audience = (
+        {face.face_id for result in results if (result.frame >= 212) == after for face in result.faces}
+        for after in (False, True)
+    )
+    assert len(singer) == 1 and audience and not singer & audience

@@ -13,6 +13,7 @@ from tracker.geometry.measures import nme
 from tracker.geometry.shapes import mirrored
 from tracker.tracking.published import PublishedTracker
 from tracker.training.lids import shut_eyes
+from tracker.tuning import Tuning
 
 
 def settled(picture, frames=10):
@@ -198,3 +199,9 @@ for frame in tracker.video.reader.Video(tracker.DEMO_CLIP).frames():
 assert loaded() == before, loaded() - before
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_face_that_stays_doubtful_stops_paying_for_rescue(short_frames):
+    tracker = FaceTracker(tuning=Tuning(rescue_below=2.0))
+    rescued = [tracker.update(frame)[0].rescued for frame in short_frames + short_frames[::-1]]
+    assert all(rescued[1:14]) and not any(rescued[17:])

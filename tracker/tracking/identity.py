@@ -19,7 +19,9 @@ SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a 
 FOLLOWED = 5.0  # it was followed smoothly, so only a dissolve can have changed it
 UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
 CUT_BELOW = 0.7  # that half's correlation, under which the odds are even: cuts between faces stay under it
-NEARBY = 4.0  # it faded out, and a moment later an unclear face is beside the spot
+COMMOTION = 2.5  # instead of even, if the face was restless already and the scene is the same: no cut
+NEARBY = 4.0  # it was lost in such commotion, and a moment later an unclear face is beside the spot
+SAME_SCENE = 0.6  # correlation between whole frames; a cut leaves next to none
 FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
 CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
 SAME_TURN, PER_TURN = 0.2, 4  # radians within which poses are alike, and samples trusted for each
@@ -70,17 +72,22 @@ def evidence(first: np.ndarray, second: np.ndarray, limits: Thresholds, followed
     return float(most + np.log((np.exp(odds - most) * weights).sum() / weights.sum()))
 
 
-def is_still(
-    known: np.ndarray, sample: np.ndarray, own: float, jump: float | None, limits: Thresholds
-) -> bool:
-    """Whether a track is still on its person. `own` is the evidence against their trusted samples.
-
-    No dissolve is as abrupt as a jump, so after one their other samples count, and above all the last.
+def track_odds(
+    trusted: np.ndarray, known: np.ndarray, sample: np.ndarray, jump: float | None, limits: Thresholds
+) -> float:
+    """The evidence that a track is still on its person. No dissolve is as abrupt as a jump, so after one
+    their other samples count too, and above all the last.
     """
-    if jump is None:
-        return FOLLOWED + own >= SURE
-    odds = max(evidence(known, sample, limits), evidence(known[-1:], sample, limits))
-    return bool(np.interp(jump, (CUT_BELOW, 1), (0, UNCHANGED)) + odds >= SURE)
+    references = [trusted] if jump is None else [trusted, known, known[-1:]]
+    return max(evidence(samples, sample, limits, followed=jump is None) for samples in references)
+
+
+def track_prior(jump: float | None, commotion: bool) -> float:
+    return (
+        FOLLOWED
+        if jump is None
+        else float(np.interp(jump, (CUT_BELOW, 1), (COMMOTION * commotion, UNCHANGED)))
+    )
 
 
 def is_sure(own: float, rivals: list[float], candidates: int) -> bool:

@@ -15,6 +15,7 @@ from tracker.geometry.change import compare
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, Neighbours, key_of
+from tracker.tracking.identity import SAME_SCENE
 from tracker.tracking.motion_gate import View, refine
 from tracker.tracking.people import Person
 from tracker.tuning import FRAME_TIME, Tuning
@@ -32,6 +33,7 @@ class Step(NamedTuple):
     before: np.ndarray  # the points of the frame before
     pull: float  # towards them
     doubt: float = 0.0  # seconds of recent doubtful frames, less the sound ones since
+    restless: bool = False  # the frame before was doubtful, or jumped
     rescued: bool = False
 
 
@@ -51,6 +53,7 @@ class Track:
     unsure: GoodSet  # its own keyframes that were not confident
     reading: np.ndarray  # the analyser's
     vouched: np.ndarray  # the cells of the latest window that was surely this person's
+    scene: np.ndarray  # the cells of the whole frame at the latest check that it passed
     checked_at: float = 0.0  # its age at the latest identity check
 
 
@@ -60,12 +63,10 @@ def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> St
     same = view.is_unchanged and track.keyframe.age < last.age
     near = last.near if same else _neighbours(track, view, fitter.tuning.reach)
     fit = fitter.follow(view.prediction, near, track.keyframe.bases, last.fit.points, pull)
-    doubt = (
-        min(last.doubt + elapsed, 2 * fitter.tuning.rescue_time)
-        if _is_doubtful(fitter, fit)
-        else max(last.doubt - elapsed, 0)
-    )
-    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt)
+    change = elapsed if _is_doubtful(fitter, fit) else -elapsed
+    doubt = min(max(last.doubt + change, 0), 2 * fitter.tuning.rescue_time)
+    restless = last.doubt > 0 or last.view.after_jump is not None
+    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt, restless)
 
 
 def _is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:
@@ -125,6 +126,11 @@ def wants_check(tuning: Tuning, track: Track) -> bool:
     if step.age < NEW_TIME or step.age >= track.checked_at + NEW_TIME:
         return True
     return not step.view.is_unchanged and compare(track.vouched, step.view.cells)[0] < tuning.drift_below
+
+
+def is_in_commotion(track: Track, scene: np.ndarray) -> bool:
+    """Whether motion explains what just happened to a track. A cut comes out of the blue."""
+    return track.step.restless and compare(track.scene, scene)[0] > SAME_SCENE
 
 
 def _neighbours(track: Track, view: View, reach: float) -> Neighbours | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.detector import Detection
+from tracker.geometry.change import scene_of
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
@@ -18,7 +19,7 @@ from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, is_still, sample_from
+from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, sample_from, track_odds, track_prior
 from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
@@ -28,6 +29,7 @@ from tracker.tracking.track import (
     Track,
     follow,
     is_faint,
+    is_in_commotion,
     rescue,
     wants_check,
     wants_keyframe,
@@ -36,6 +38,7 @@ from tracker.tracking.track import (
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
+RETURN_TIME = 1.0  # and in which someone lost in commotion is expected back
 NEAR = 5.0  # times the distance within which two windows are on one face: two faces' widths
 UNSURE_FRAMES = 6
 _warmed: set[tuple[Path, bool]] = set()
@@ -48,9 +51,7 @@ class FaceTracker(BaseTracker):
         super().reset()
         self._search = Search(self.models, self.tuning)
         self._lost_at, self._turns = -inf, {0}
-        self._faded: list[
-            Track
-        ] = []  # ended a moment ago after a run of doubt, which is not how a cut ends one
+        self._ended: list[Track] = []  # the latest few
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
         """A face for each box of x, y, width and height, in order, with no detection.
@@ -86,7 +87,7 @@ class FaceTracker(BaseTracker):
             if wants_keyframe(fitter, track):
                 track.step = track.step._replace(view=refine(fitter, track.step.view))
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
-        self._end(ended + self._duplicates(ended, frame), frame, elapsed)
+        self._end(ended + self._duplicates(ended, frame), frame)
         self._detect(frame, elapsed, fresh)
         return self._observations()
 
@@ -123,19 +124,17 @@ class FaceTracker(BaseTracker):
         if righted(self.fitter, frame, track.step.fit.prediction, ways=1):
             return False
         person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
-        limits, sample = self.models.thresholds, sample_from(self.models, frame, track.step.fit)
-        own = evidence(person.trusted, sample, limits, followed=jump is None)
-        if not is_still(person.samples, sample, own, jump, limits):
+        sample, scene = sample_from(self.models, frame, track.step.fit), scene_of(frame)
+        odds = track_odds(person.trusted, person.samples, sample, jump, self.models.thresholds)
+        if track_prior(jump, is_in_commotion(track, scene)) + odds < SURE:
             if jump is not None and jump < CUT_BELOW:
                 return False
             if person.seen or person.trusted[0, -1] <= sample[0, -1]:
                 self.people.retract(person)
                 return False
-            # A new person's first check comes too soon for a dissolve: they were blurred when they were met.
-            person.trusted = sample
-        self.people.note(person, sample, self._now, own >= SURE)
-        if own >= SURE:
-            track.vouched = track.step.view.cells
+            person.trusted = sample  # too soon for a dissolve: this new person was blurred when met
+        self.people.note(person, sample, self._now, odds >= SURE)
+        track.scene, track.vouched = scene, track.step.view.cells if odds >= SURE else track.vouched
         if track.step.age < DOUBT_TIME:
             track.person = self.people.join_if_known(person)
         return True
@@ -153,12 +152,12 @@ class FaceTracker(BaseTracker):
             if coincide(window, other)
         ]
 
-    def _end(self, ended: list[Track], frame: Picture, elapsed: float) -> None:
+    def _end(self, ended: list[Track], frame: Picture) -> None:
         """End tracks, and start again where each was: a cut often leaves a face in the same spot."""
         if ended:
             self._lost_at = self._now
             self.tracks = [track for track in self.tracks if track not in ended]
-            self._faded = [*self._faded[-8:], *(track for track in ended if track.step.doubt > 1.5 * elapsed)]
+            self._ended = self._ended[-8:] + ended
         for track in ended:
             track.person.good.rest()
             if face := self._acquire(frame, track.step.fit.prediction.placement):
@@ -202,24 +201,25 @@ class FaceTracker(BaseTracker):
         return acquire(self.fitter, frame, window, score, thorough, taken)
 
     def _start(self, frame: Picture, face: Acquired) -> None:
-        fit, present = face.fit, [track.person for track in self.tracks]
+        fit, present, scene = face.fit, [track.person for track in self.tracks], scene_of(frame)
         step = Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0)
         track = Track(
-            self.people.meet(face.sample, present, self._now, self._expected(fit)),
+            self.people.meet(face.sample, present, self._now, self._expected(fit, scene)),
             step,
             Keyframe(0.0, fit.bases, False),
             GoodSet(replace(self.tuning, capacity=min(UNSURE_FRAMES, self.tuning.capacity))),
             self.analyser.read(frame, fit, None, 0.0),
             step.view.cells,
+            scene,
         )
         self.tracks.append(track)
         self._remember(track, fit, None)
 
-    def _expected(self, fit: Fit) -> Person | None:
+    def _expected(self, fit: Fit, scene: np.ndarray) -> Person | None:
         """Who an unclear newcomer probably is. Once the face is clear, its checks can still say otherwise."""
-        for track in [] if self.fitter.is_good(fit) else reversed(self._faded):
+        for track in [] if self.fitter.is_good(fit) else reversed(self._ended):
             near = coincide(track.step.fit.prediction.placement, fit.prediction.placement, NEAR)
-            if near and self._now - track.person.last_seen < 2 * EAGER_TIME:
+            if near and self._now - track.person.last_seen < RETURN_TIME and is_in_commotion(track, scene):
                 return track.person
         return None
 
