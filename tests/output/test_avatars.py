@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 from pythonosc.osc_packet import OscPacket
+from scipy.spatial.transform import Rotation
 
 from tests.output.faces import face, frames
 from tracker import TrackerError
@@ -124,6 +125,11 @@ def test_each_axis_of_the_head(receiver, head, start, end, curve, curve_sign, si
         start, end, 20 * sign
     )
     assert moving(receiver.held(LiveLinkSender, shown, mirror=mirror)) == {curve: 0.349 * sign * curve_sign}
+
+
+def test_the_heads_bone_turns_by_yaw_then_pitch_then_roll(receiver):
+    expected = Rotation.from_euler("YXZ", (50, -20, 30), degrees=True).as_quat()
+    assert receiver.held(VmcSender, face(head=(-20, 50, 30)))["Head"] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("mirror", [False, True])

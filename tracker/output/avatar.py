@@ -69,7 +69,7 @@ class Neutral:
         moved = channels - self._rest
         moved[SHAPES] = np.maximum(moved[SHAPES] / (1 - self._rest[SHAPES]), 0)  # so a blink still shuts
         # A rotation, not a difference of angles: seen from a low camera, a pure turn also rolls.
-        moved[HEAD] = (self._unturn * rotation(channels[HEAD])).as_euler("YXZ")[[1, 0, 2]]
+        moved[HEAD] = (self._unturn * _rotation(channels[HEAD])).as_euler("YXZ")[[1, 0, 2]]
         return moved
 
     def _learn(self, channels: np.ndarray, elapsed: float) -> None:
@@ -80,7 +80,7 @@ class Neutral:
         # The median of what was seen, since NaN sorts last; numpy.nanmedian takes a millisecond.
         self._rest = np.nan_to_num(np.sort(samples, 0)[(seen - 1) // 2, range(CHANNELS)])
         self._rest[SHAPES] = np.minimum(self._rest[SHAPES], MOST_AT_REST)
-        self._unturn = rotation(self._rest[HEAD]).inv()
+        self._unturn = _rotation(self._rest[HEAD]).inv()
 
 
 class Steadier:
@@ -127,7 +127,7 @@ class AvatarSender(Sink):
         self._target.close()
 
 
-def rotation(angles: Iterable[float]) -> Rotation:
+def _rotation(angles: Iterable[float]) -> Rotation:
     pitch, yaw, roll = angles
     return Rotation.from_euler("YXZ", (yaw, pitch, roll))
 

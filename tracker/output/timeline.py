@@ -17,6 +17,7 @@ UNIT_NAMES = {
     "AU12": "lip corner up", "AU14": "dimple", "AU15": "lip corner down", "AU17": "chin up",
     "AU20": "lip stretch", "AU23": "lips tight", "AU25": "lips apart", "AU26": "jaw drop", "AU45": "blink",
 }  # fmt: skip
+_COLOURS = 7  # of Matplotlib's cycle, whose next is grey
 _UNSEEN = "#d8d8d8"
 
 
@@ -62,7 +63,7 @@ def _events(axes: Axes, person: Person) -> None:
     for lane, kind in enumerate(KINDS):
         bars = [(event.start, event.end - event.start) for event in person.events if event.kind == kind]
         axes.broken_barh(
-            bars, (lane - 0.35, 0.7), color=f"C{lane}", linewidth=0.6
+            bars, (lane - 0.35, 0.7), color=f"C{lane % _COLOURS}", linewidth=0.6
         )  # the edge shows a brief one
         if not person.watched[kind]:
             axes.axhspan(lane - 0.5, lane + 0.5, color=_UNSEEN, linewidth=0)

@@ -3,10 +3,12 @@
 import struct
 from collections.abc import Iterator
 from functools import cache
+from math import cos, sin
 
 from tracker.errors import TrackerError
-from tracker.output.avatar import AvatarPose, AvatarSender, rotation
+from tracker.output.avatar import AvatarPose, AvatarSender
 from tracker.output.udp import UdpTarget
+from tracker.results import HeadAngles
 
 SHAPE_SETS = ("both", "arkit", "vrm")
 LARGEST_PACKET = 1400  # bytes, so that no network splits one
@@ -40,7 +42,7 @@ class VmcSender(AvatarSender):
         yield _message("T", "f", None, time)
         for bone, angles in zip(OFFSETS, (pose.head, pose.left_eye, pose.right_eye), strict=True):
             # Unity's axes (the avatar's right, up, forward) are ours negated, which changes no rotation.
-            yield _message("Bone/Pos", "fffffff", bone, *OFFSETS[bone], *rotation(angles).as_quat().tolist())
+            yield _message("Bone/Pos", "fffffff", bone, *OFFSETS[bone], *_quaternion(angles))
         arkit = pose.shapes if self._shapes != "vrm" else {}
         for name, value in (arkit | (vrm_shapes(pose.shapes) if self._shapes != "arkit" else {})).items():
             yield _message("Blend/Val", "f", name, value)
@@ -68,6 +70,17 @@ def vrm_shapes(arkit: dict[str, float]) -> dict[str, float]:
         "U": (1 - opened) * rounded,
         "I": (1 - opened) * (1 - rounded) * min(spread, teeth),  # a closed smile is no vowel
     }
+
+
+def _quaternion(angles: HeadAngles) -> tuple[float, float, float, float]:
+    """x, y, z, w of Ry·Rx·Rz. Spelt out, since SciPy's overhead would count in every frame's lag."""
+    (sx, cx), (sy, cy), (sz, cz) = ((sin(angle / 2), cos(angle / 2)) for angle in angles)
+    return (
+        cy * sx * cz + sy * cx * sz,
+        sy * cx * cz - cy * sx * sz,
+        cy * cx * sz - sy * sx * cz,
+        cy * cx * cz + sy * sx * sz,
+    )
 
 
 def _message(address: str, kinds: str, name: str | None, *numbers: float) -> bytes:
