@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracker.analysis.blendshapes import CHANNELS, LOOK_RANGE, channels
-from tracker.analysis.reading import EYE, EYES, SHAPES
+from tracker.analysis.reading import BLINKING, BLINKS, EYE, EYES, SHAPES
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
 from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
@@ -68,7 +68,7 @@ def write_gaze(
     """
     x = y = z = 0.0
     for side in range(2):
-        if seen[1 - side] and openings[1 - side] >= SHUT_BELOW:
+        if seen[1 - side] and openings[1 - side] >= SHUT_BELOW and reading[BLINKS[side]] < BLINKING:
             eye, first = reading[EYES + side * EYE :], _EYE_POINTS[side]
             for axis in range(2):
                 irises[2 * (1 - side) + axis] = (

@@ -24,6 +24,8 @@ OWN, LABELLER = 3, 3 + SHAPES
 _LIDS = np.array(
     [channels(*(f"eye{name}{side}" for name in ("Blink", "Squint", "Wide"))) for side in ("Right", "Left")]
 )
+BLINKS = _LIDS[:, 0].copy()
+BLINKING = 0.3  # from this much of a blink, a falling lid would be taken for a look down
 _FIRST_LID = LIDS.start
 EYE_SHARE = 0.6  # of the eye network's logit in a lid's shape, beside the whole face's
 _FACE_VIEWS = changes((1, 0, 0, 0), (0.98, 0.02, 0.015, 0.015), (1.02, -0.02, -0.015, -0.015))
@@ -64,6 +66,8 @@ def _steady(reading: np.ndarray, last: np.ndarray, slowest: float, pixels: float
         place = (k - EYES) % EYE
         jump = SHAPE_JUMP if k < EYES else GAZE_JUMP if 2 <= place < GAP else EYE_JUMP * pixels
         change = reading[k] - last[k]
+        if k >= EYES and place < GAP and last[BLINKS[(k - EYES) // EYE]] >= BLINKING:
+            continue  # nothing was seen of that iris
         reading[k] = last[k] + change * min(slowest + (change / jump) ** 2, 1.0)
     return reading
 

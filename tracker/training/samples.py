@@ -61,9 +61,11 @@ def is_trusted(faces: Bank) -> np.ndarray:
     return (np.abs(faces.rotation[..., 2, 0]) < np.sin(np.radians(45))) | (faces.source == "train")
 
 
-def is_neutral(faces: Bank) -> np.ndarray:
+def is_neutral(faces: Bank, slack: float = 1.0) -> np.ndarray:
+    """By the labeller's blendshapes, which `slack` lets be larger, and by the lips and lids."""
+
     def most(*stems: str) -> np.ndarray:
-        return faces.blendshapes[..., channels(*stems)].max(-1)
+        return faces.blendshapes[..., channels(*stems)].max(-1) / slack
 
     gaps = faces.shape[..., LOWER, 1] - faces.shape[..., UPPER, 1]
     return (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.alignment.models import Models
-from tracker.analysis.blendshapes import CHANNELS, MIRRORED
+from tracker.analysis.blendshapes import CHANNELS, MIRRORED, channels
 from tracker.analysis.expression import write_expression
 from tracker.analysis.reading import SHAPES, read_still
 from tracker.geometry.measures import openings
@@ -21,9 +21,13 @@ LABELLER_SHARES = {
     "browDown": 0.3, "browInnerUp": 0.3, "browOuterUp": 0.3, "mouthSmile": 0.3, "jawOpen": 0.2,
     "mouthPucker": 0.2,
 }  # fmt: skip
-MOST_REST = 0.25  # of any shape; a face that shows more throughout is showing it
-MOST_GAIN = 1.5
-FALSE_PRESENCE = 0.02  # share of neutral faces in which a unit may be present
+# The most of a shape that can be someone's rest. People do hold a smile, parted jaws or shut eyes through a
+# clip, but high brows or a turned-down mouth throughout are their own.
+MOST_REST, MOST_HELD = 0.45, 0.12
+HELD = channels("mouthSmile", "cheekSquint", "jawOpen", "eyeBlink", "mouthLowerDown", "cheekPuff")
+MOST_GAIN = 1.25
+# Nearly neutral faces, which training was not told were at rest, show how often a unit fires for nothing.
+SLACK, FALSE_PRESENCE = 1.3, 0.04
 LEAST_BAR = 0.7  # of 5
 PRESENT_FROM = 1.25  # of 5: where a puppet's unit counts as present
 
@@ -63,9 +67,13 @@ def _intensities(
 def calibrated(models: Models, faces: Bank, puppets: Sample) -> dict[str, np.ndarray]:
     """A bar best tells a puppet's unit from its absence, unless neutral real faces would then pass it."""
     models.units = {"mix": mix()}
-    neutral = readings_of(models, faces.take(is_neutral(faces)))
-    both_sides = np.concatenate([neutral.values[:, :SHAPES], neutral.values[:, MIRRORED]])
-    rest, most = np.quantile(both_sides, (0.5, 0.95), 0).clip(max=MOST_REST).astype(np.float32)
+    calm = is_neutral(faces, SLACK) & ~is_neutral(faces)
+    neutral = readings_of(models, faces.take(calm if calm.any() else is_neutral(faces)))
+    most = np.full(SHAPES, MOST_REST, np.float32)
+    most[HELD] = MOST_HELD
+    # Below the median, so that a photo's faint units are not all cut to zero.
+    rest = np.quantile([*neutral.values[:, :SHAPES], *neutral.values[:, MIRRORED]], 0.25, 0)
+    rest = rest.clip(max=MOST_HELD).astype(np.float32)
     usable = np.isfinite(puppets.expression[:, 0]) & (np.abs(puppets.rotation[:, 2, 0]) < 0.6)
     puppets = Sample(*(column[usable] for column in puppets))
     drawn, truth = readings_of(models, puppets), puppets.expression
