@@ -24,8 +24,9 @@ class Script:
 
         self.signals = Signals(
             Clock(time, time + 1 / rate), noisy(0.95, 0), {part: noisy(0.95, 0) for part in PARTS},
-            noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy(20, 0.3), noisy([0, 0, 0], 0.003),
-            noisy(at, 1), noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
+            noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy(20, 0.3), noisy(1, 0),
+            noisy([0, 0, 0], 0.003), noisy(at, 1),
+            noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
         )  # fmt: skip
 
     def during(self, start, end, ramp=0.07):
@@ -153,6 +154,14 @@ def test_nothing_is_found_or_counted_as_watched_where_the_part_is_hidden():
     assert [watched[kind] for kind in ("blink", "smile", "nod", "look_camera")] == pytest.approx(
         [6, 9.9, 10, 0]
     )
+
+
+def test_eyes_of_too_few_pixels_get_no_count_of_blinks():
+    script = Script()
+    script.shut(2, 2.2), script.shut(7, 7.2)
+    script.signals.pixels_per_mm[:150] = 0.3
+    assert script.events() == near(("blink", 7, 7.2))
+    assert 5 <= find_events(script.signals)[1]["blink"] < 6
 
 
 def test_a_slow_video_claims_no_count_of_quick_events():

@@ -35,6 +35,7 @@ HEAD_IN_VIEW = 0.1  # the same for the head's angles, which hold when the points
 SLOWEST_STEP = 0.11  # seconds between frames; any longer, and blinks, nods and syllables fall between them
 CLEAR_OF_NOISE = 5  # standard deviations of a signal's own jitter that an event must exceed
 
+FINE_ENOUGH = 0.39  # pixels a mm, or 35 across both eyes; on clips shrunk to 30, a fifth of blinks are lost
 OPEN_LEVEL = 80  # the percentile of a person's eye opening that is their open eye
 NARROWEST_OPEN = 0.15  # eye widths; someone whose eyes never open further has them shut
 LONGEST_BLINK = 0.5  # seconds; an eye shut for longer is a closure
@@ -77,6 +78,7 @@ class Signals:
     eye_open: np.ndarray  # (N, 2) left, right
     mouth_open: np.ndarray
     brow_height: np.ndarray
+    pixels_per_mm: np.ndarray
     head_angles: np.ndarray  # (N, 3) pitch, yaw, roll
     position: np.ndarray  # (N, 3) mm in the camera's frame
     gaze: np.ndarray  # (N, 3) in the camera's frame, of any length
@@ -116,11 +118,13 @@ def find_events(person: Signals, others: Iterable[Signals] = ()) -> tuple[list[E
 
 def _every_kind(person: Signals, others: Iterable[Signals]) -> Iterator[Found]:
     clock, parts, units = person.clock, person.parts, person.units
+    eye_score = np.fmax(parts["eye_left"], parts["eye_right"])
     # The confidence in an eye's points dips as it shuts, which must not hide the blink.
     scores = np.transpose(
         [without_dips(clock, parts[eye], BLINK_WINDOW) for eye in ("eye_left", "eye_right")]
     )
-    eyes, eye_score = eye_openness(_in_view(person.eye_open, scores)), np.fmax.reduce(scores, 1)
+    scores[smoothed(clock, person.pixels_per_mm, 2 * BLINK_WINDOW) < FINE_ENOUGH] = 0
+    eyes = eye_openness(_in_view(person.eye_open, scores))
     yield Found("closure", shut := closures(clock, eyes), -eyes, eye_score)
     blinked, spoken = [], []
     if clock.step <= SLOWEST_STEP:

@@ -16,7 +16,7 @@ from tracker.results import ACTION_UNITS, WIDTH, Face, FrameResult
 
 USABLE = 0.8  # the least confidence of a frame that counts in a mean
 LONGEST_STEP = 0.3  # seconds between frames, and thrice the usual; more is a hole in the video
-# 156 bytes a face a frame, so 17 MB for an hour of one person at 30 fps.
+# 160 bytes a face a frame, so 17 MB for an hour of one person at 30 fps.
 _KEPT = (
     Face.confidence.at,
     Face.part_confidence.at,
@@ -30,7 +30,7 @@ _KEPT = (
 )
 _COLUMNS = np.concatenate([np.arange(WIDTH)[kept] for kept in _KEPT])
 _SPLITS = np.cumsum([kept.stop - kept.start for kept in _KEPT])
-_ROW = struct.Struct(f"{len(_COLUMNS) + 1}f")  # and then the brows' height
+_ROW = struct.Struct(f"{len(_COLUMNS) + 2}f")  # and then the brows' height and the face's scale
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ class People(Sink):
     def write(self, result: FrameResult) -> None:
         for face in result.faces:
             self._frames[face.face_id].append(len(self._times))
-            self._values[face.face_id] += _ROW.pack(*face.values[_COLUMNS].tolist(), brow_height(face))
+            derived = brow_height(face), face.intrinsics[0] / face.pose.tz
+            self._values[face.face_id] += _ROW.pack(*face.values[_COLUMNS].tolist(), *derived)
             if face.person:
                 self._names[face.face_id] = face.person
         self._times.append(result.timestamp)
@@ -106,11 +107,11 @@ class People(Sink):
         clock = Clock(np.insert(time, gaps, until[gaps - 1]), np.insert(until, gaps, until[gaps - 1]))
         values = np.frombuffer(self._values.pop(face_id), np.float32).reshape(len(frames), -1)
         columns = np.split(np.insert(values, gaps, np.nan, 0), _SPLITS, 1)
-        confidence, parts, eyes, mouth, head, position, right, left, each, brows = columns
+        confidence, parts, eyes, mouth, head, position, right, left, each, derived = columns
         gaze = np.where(np.isnan(right), left, right + np.nan_to_num(left))
         scores, units = dict(zip(PARTS, parts.T, strict=True)), dict(zip(ACTION_UNITS, each.T, strict=True))
         return Signals(
-            clock, confidence[:, 0], scores, eyes, mouth[:, 0], brows[:, 0], head, position, gaze, units
+            clock, confidence[:, 0], scores, eyes, mouth[:, 0], *derived.T, head, position, gaze, units
         )
 
 
