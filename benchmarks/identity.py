@@ -9,6 +9,7 @@ from benchmarks import clips
 from benchmarks.ours import Ours, one_and_two_passes
 from tracker import FaceTracker
 from tracker.alignment.identity import embedding
+from tracker.tracking.people import People
 from tracker.training.unlabelled import portraits
 
 MONTAGES, STRETCH, TILE = 40, 30, 200
@@ -178,6 +179,32 @@ def sudden_covers(groups, **settings):
     return {"trials": len(splits), "new ids": sum(splits)}
 
 
+def names(data, cast=5, enrolled=3):
+    """Five of LFW's test people at a time are enrolled from three photos each. Their other photos, and as
+    many of strangers, are then seen one at a time. These are photos of other days: the hard case.
+    """
+    tracker, people = FaceTracker(1, analyse=False), []
+    for folder in sorted((data / "lfw").iterdir())[800:]:
+        samples = []
+        for path in sorted(folder.iterdir())[: enrolled + 2]:
+            tracker.reset()
+            tracker.update(cv2.imread(path))
+            samples += [track.person.trusted for track in tracker.tracks]
+        people += [samples] * (len(samples) > enrolled)
+    given = defaultdict(list)
+    for first in range(0, len(people) - cast + 1, cast):
+        known = {who: np.vstack(people[who][:enrolled]) for who in range(first, first + cast)}
+        for who in range(first - cast, first + cast):
+            for sample in people[who][enrolled:]:
+                name = People(tracker.tuning, tracker.models.thresholds, known).meet(sample, [], 0).name
+                given[who in known].append((name == who, name not in (who, None)))
+    return {
+        "trials": len(given[True]) + len(given[False]),
+        "named %": 100 * np.mean(given[True], 0)[0],
+        "wrong names": sum(wrong for _, wrong in given[True] + given[False]),
+    }
+
+
 def identity(data, split):
     groups = cast_of(data, split)
     return montages(groups) | {
@@ -185,6 +212,7 @@ def identity(data, split):
         "three-second dissolves": dissolves(groups, 30, 90),
         "sudden covers": sudden_covers(groups),
         "LFW's people in turn": in_turn(data, split),
+        "names, on LFW's test people": names(data),
     }
 
 

@@ -182,6 +182,7 @@ class FaceTracker(BaseTracker):
                 if face and side_of(face.fit.prediction.placement) > size:
                     self._start(frame, face)
                     self.tracks.remove(smallest)
+                    smallest.person.good.rest()
                     return
 
     def _fill(self, frame: Picture, detections: Iterable[Detection], thorough: bool) -> None:
