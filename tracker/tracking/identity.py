@@ -24,6 +24,7 @@ NEARBY = 4.0  # it was lost in such commotion, and a moment later an unclear fac
 SAME_SCENE = 0.6  # correlation between whole frames; a cut leaves next to none
 FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
 CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
+CLEARER = 0.15  # log spread by which one sample is plainly better than another
 SAME_TURN, PER_TURN = 0.2, 4  # radians within which poses are alike, and samples trusted for each
 MOST_TRUSTED = 32
 NOSE, EARS = slice(27, 36), [0, 1, 2, 14, 15, 16]
@@ -90,6 +91,14 @@ def track_prior(jump: float | None, commotion: bool) -> float:
     )
 
 
+def was_met_badly(trusted: np.ndarray, sample: np.ndarray) -> bool:
+    """Whether all that is trusted is one far less clear sample, as of a face that came in blurred or cut off.
+
+    A poor likeness to it is then no reason to split a followed face.
+    """
+    return len(trusted) == 1 and trusted[0, -1] > sample[0, -1] + CLEARER
+
+
 def is_sure(own: float, rivals: list[float], candidates: int) -> bool:
     """Whether one of several candidates is surely the one, when a stranger is as likely as all of them."""
     return bool(own - np.logaddexp.reduce([log(candidates), *rivals]) >= SURE)
@@ -97,7 +106,7 @@ def is_sure(own: float, rivals: list[float], candidates: int) -> bool:
 
 def with_trusted(trusted: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """A pose that is already well known takes no more samples, so a slow change cannot drag it along."""
-    as_good = (_turns(trusted, sample)[:, 0] < SAME_TURN) & (trusted[:, -1] < sample[0, -1] + 0.15)
+    as_good = (_turns(trusted, sample)[:, 0] < SAME_TURN) & (trusted[:, -1] < sample[0, -1] + CLEARER)
     if as_good.sum() >= PER_TURN:
         return trusted
     trusted = np.vstack([trusted, sample])

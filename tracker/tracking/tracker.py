@@ -19,7 +19,16 @@ from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import CUT_BELOW, FAINT, SURE, evidence, sample_from, track_odds, track_prior
+from tracker.tracking.identity import (
+    CUT_BELOW,
+    FAINT,
+    SURE,
+    evidence,
+    sample_from,
+    track_odds,
+    track_prior,
+    was_met_badly,
+)
 from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
@@ -129,10 +138,10 @@ class FaceTracker(BaseTracker):
         if track_prior(jump, is_in_commotion(track, scene)) + odds < SURE:
             if jump is not None and jump < CUT_BELOW:
                 return False
-            if person.seen or person.trusted[0, -1] <= sample[0, -1]:
+            if not was_met_badly(person.trusted, sample):
                 self.people.retract(person)
                 return False
-            person.trusted = sample  # too soon for a dissolve: this new person was blurred when met
+            person.trusted, person.seen, person.waiting = sample, [], []
         self.people.note(person, sample, self._now, odds >= SURE)
         track.scene, track.vouched = scene, track.step.view.cells if odds >= SURE else track.vouched
         if track.step.age < DOUBT_TIME:
