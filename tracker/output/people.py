@@ -109,9 +109,10 @@ class People(Sink):
         columns = np.split(np.insert(values, gaps, np.nan, 0), _SPLITS, 1)
         confidence, parts, eyes, mouth, head, position, right, left, each, derived = columns
         gaze = np.where(np.isnan(right), left, right + np.nan_to_num(left))
+        brows, scale = derived.T
         scores, units = dict(zip(PARTS, parts.T, strict=True)), dict(zip(ACTION_UNITS, each.T, strict=True))
         return Signals(
-            clock, confidence[:, 0], scores, eyes, mouth[:, 0], *derived.T, head, position, gaze, units
+            clock, confidence[:, 0], scores, eyes, mouth[:, 0], brows, scale, head, position, gaze, units
         )
 
 
