@@ -19,7 +19,7 @@ from tracker.training.scenes import Scene
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import numpy_rng, tensor
 
-STEPS, MORE_STEPS = 24_000, 5000
+STEPS, MORE_STEPS = 24_000, 3000
 BATCH = 32
 CROP = 128  # pixels
 _CELLS = np.stack(np.meshgrid(*[(np.arange(CROP // STRIDE) + 0.5) * STRIDE - 0.5] * 2), -1)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracker.analysis.blendshapes import channels
-from tracker.analysis.head_fit import JAW, HeadModel, fit_head
-from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
+from tracker.analysis.head_fit import HeadModel, fit_head
+from tracker.geometry.shapes import LEFT_EYE, MIRROR, PARTS, POINTS, RIGHT_EYE
 from tracker.training.bank import Bank
 from tracker.training.puppets.acting import any_expression
 from tracker.training.puppets.puppet import PHOTO_DISTANCE, ROTATION_NOISE, SURENESS, seen_from
@@ -57,7 +57,9 @@ def build_head(rig: Rig, faces: Bank, seed: int) -> HeadModel:
         # Neighbouring points err together, so each counts for less than its miss alone would say.
         noise = 1.5 * np.sqrt(np.square(misses).sum(2).mean(0) / 2)
         noise = np.maximum((noise + noise[MIRROR]) / 2, 0.9)
-    noise[:JAW] *= 1.5
+    # What moves with expression has less say in the pose.
+    noise[: PARTS["brows"].stop] *= 1.5
+    noise[PARTS["mouth"]] *= 2.5
     noise[LID_POINTS] *= 3
     return HeadModel(mean, _floats(identity), _floats(expression), rig.slide, noise)
 
