@@ -10,6 +10,7 @@ from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 
 SEEN_FROM = 0.5  # mean visibility of the points that show something, from which it is measured
 SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
+OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
 LIPS_APART = (0.008, 0.2)  # eye spans between the lips at which unit 25 starts, and is full
 # Each unit's shape, and how much of it makes the unit's full intensity.
 UNITS = {
@@ -67,20 +68,26 @@ def write_gaze(
     the head, to the picture's right and down.
     """
     x = y = z = 0.0
+    own, count = np.zeros((2, 3)), 0
     for side in range(2):
         if seen[1 - side] and openings[1 - side] >= SHUT_BELOW and reading[BLINKS[side]] < BLINKING:
             eye, first = reading[EYES + side * EYE :], _EYE_POINTS[side]
             for axis in range(2):
-                irises[2 * (1 - side) + axis] = (
-                    landmarks[first, axis] + landmarks[first + 3, axis]
-                ) / 2 + eye[axis]
-            gain = 1 / np.sqrt(eye[2] ** 2 + eye[3] ** 2 + eye[4] ** 2 + 1e-12)
-            a, b, c = gain * eye[2], gain * eye[3], gain * eye[4]
-            x, y, z = x + a, y + b, z + c
+                middle = (landmarks[first, axis] + landmarks[first + 3, axis]) / 2
+                irises[2 * (1 - side) + axis] = middle + eye[axis]
             for axis in range(3):
-                gazes[3 * side + axis] = line[axis, 0] * a + line[axis, 1] * b + line[axis, 2] * c
-    if x == 0 and y == 0 and z == 0:
+                own[side, axis] = eye[2 + axis] / np.sqrt(eye[2] ** 2 + eye[3] ** 2 + eye[4] ** 2 + 1e-12)
+            x, y, z, count = x + own[side, 0], y + own[side, 1], z + own[side, 2], count + 1
+    if count == 0:
         return False, 0.0, 0.0
+    for side in range(2):
+        if own[side, 2] != 0:
+            share = (1 - OWN_GAZE) / count
+            a, b = share * x + OWN_GAZE * own[side, 0], share * y + OWN_GAZE * own[side, 1]
+            c = share * z + OWN_GAZE * own[side, 2]
+            for axis in range(3):
+                turned = line[axis, 0] * a + line[axis, 1] * b + line[axis, 2] * c
+                gazes[3 * side + axis] = turned / np.sqrt(a * a + b * b + c * c)
     ahead = -(line[2, 0] * x + line[2, 1] * y + line[2, 2] * z)
     for axis in range(2):
         gazes[6 + axis] = np.arctan2(line[axis, 0] * x + line[axis, 1] * y + line[axis, 2] * z, ahead)
