@@ -48,6 +48,8 @@ _BLENDSHAPE_OF = np.array([BLENDSHAPES.index(name) if name in BLENDSHAPES else -
 _UNIT_SHAPES = np.array([(channels(UNITS.get(unit, ("jawOpen",))[0]) * 2)[:2] for unit in PRESENCE_UNITS])
 _UNIT_FULL = np.array([UNITS.get(unit, ("", 1))[1] for unit in PRESENCE_UNITS], float)
 _REPORTED = np.array([PRESENCE_UNITS.index(unit) for unit in ACTION_UNITS])
+# A broad smile also widens the mouth and dimples the cheeks, and is not these units.
+_LIKE_A_SMILE, _SMILE = tuple(map(PRESENCE_UNITS.index, ("AU14", "AU20"))), tuple(channels("mouthSmile"))
 _LIPS_APART = PRESENCE_UNITS.index("AU25")
 
 
@@ -133,6 +135,8 @@ def write_expression(
             / 2
             / _UNIT_FULL[unit]
         )
+        if unit in _LIKE_A_SMILE:
+            share *= 1 - (shapes[_SMILE[0]] + shapes[_SMILE[1]]) / 2
         if unit == _LIPS_APART:
             share = max(mouth_open - LIPS_APART[0], 0.0) / (LIPS_APART[1] - LIPS_APART[0])
         units[unit] = min(5 * share, 5.0)

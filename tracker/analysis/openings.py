@@ -7,6 +7,7 @@ from tracker.geometry.shapes import LOWER, UPPER
 
 # For the left eye, the right eye and the mouth: which pairs of facing points, and the ends of its width.
 _OPENINGS = np.array([(2, 4, 42, 45), (0, 2, 36, 39), (4, 7, 36, 45)])
+FAR_EYE = 0.87  # the sine of the yaw, 60°, past which too little of the far eye shows to measure
 LEAST_UPRIGHT = 0.4  # of the head's height that shows; past that, a gap cannot be measured anyway
 
 
@@ -33,6 +34,8 @@ def openings_of(
             upper, lower = landmarks[UPPER[pair]], landmarks[LOWER[pair]]
             gap += ((lower[0] - upper[0]) * x + (lower[1] - upper[1]) * y) / upright / (last - first)
             shown[k] += max(visibility[UPPER[pair]], visibility[LOWER[pair]]) / (last - first)
+        if k < 2 and (1 - 2 * k) * turn[2, 0] > FAR_EYE:
+            shown[k] = 0
         if k < len(lids):
             gap = lids[k]
         openings[k] = max(gap, 0.0) / upright / pixels / (head[0, other] - head[0, one])

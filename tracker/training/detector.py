@@ -1,7 +1,5 @@
 """The detector's recipe."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
@@ -10,16 +8,15 @@ from torch.nn import functional
 
 from tracker.alignment.detector import LARGEST, SMALLEST, STRIDE, UNIT_SIZE, detector_input
 from tracker.geometry.shapes import eye_centres, transformed
-from tracker.geometry.window import MARGIN, placement_around, side_of
+from tracker.geometry.window import placement_around, side_of
 from tracker.training.faces import LabelledFace
-from tracker.training.loop import RATE, Run, train_network
+from tracker.training.loop import Run, train_network
 from tracker.training.networks import DetectorNetwork
-from tracker.training.restore import restore_convolutions
 from tracker.training.scenes import Scene
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import numpy_rng, tensor
 
-STEPS, MORE_STEPS = 24_000, 3000
+STEPS = 24_000
 BATCH = 32
 CROP = 128  # pixels
 _CELLS = np.stack(np.meshgrid(*[(np.arange(CROP // STRIDE) + 0.5) * STRIDE - 0.5] * 2), -1)
@@ -79,12 +76,7 @@ class SceneSampler:
 
 def _portrait(face: LabelledFace) -> Scene:
     placement = placement_around(face.shape)
-    eyes = eye_centres(face.shape)
-    if np.linalg.norm(eyes[1] - eyes[0]) < 0.3 * side_of(
-        placement
-    ):  # a profile's eyes must still give its roll
-        eyes = eyes.mean(0) + np.outer((-1, 1), placement[:, 0]) * 0.3 / MARGIN
-    points = np.concatenate([placement[None, :, 2], eyes])
+    points = np.concatenate([placement[None, :, 2], eye_centres(face.shape)])
     return Scene(face.picture, points[None], np.array([side_of(placement)]), whole=False)
 
 
@@ -103,12 +95,9 @@ def _target(points: np.ndarray, sizes: np.ndarray, whole: bool) -> np.ndarray:
     return target
 
 
-def train_detector(sampler: SceneSampler, run: Run, start: Path | None = None) -> DetectorNetwork:
-    """From random weights, or briefly from the network in `start`."""
+def train_detector(sampler: SceneSampler, run: Run) -> DetectorNetwork:
     torch.manual_seed(run.seed)
     network = DetectorNetwork()
-    if start:
-        restore_convolutions(network, start)
 
     def loss_of(inputs: Tensor, target: Tensor) -> Tensor:
         output = network(inputs)
@@ -119,6 +108,5 @@ def train_detector(sampler: SceneSampler, run: Run, start: Path | None = None) -
         miss = (output[..., 1:8][known] - target[..., 1:8][known]).abs()
         return (focal.sum() + 1.5 * miss.sum()) / is_face.sum().clamp(min=BATCH)
 
-    steps, rate = (MORE_STEPS, RATE / 8) if start else (STEPS, RATE)
-    train_network("detector", network, sampler.batch, loss_of, steps, run, replay=False, rate=rate)
+    train_network("detector", network, sampler.batch, loss_of, STEPS, run, replay=False)
     return network

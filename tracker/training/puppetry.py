@@ -12,12 +12,11 @@ import torch
 from tracker.alignment.locator import Locator
 from tracker.alignment.models import Models
 from tracker.alignment.network import Network
-from tracker.training.bank import Bank, load_bank, to_pixels
-from tracker.training.detector import SceneSampler, train_detector
+from tracker.training.bank import Bank, load_bank
 from tracker.training.export import export, export_locator
 from tracker.training.expression import interest, train_expression
 from tracker.training.eyes import train_eyes
-from tracker.training.faces import FINE_WINDOW, LabelledFace, load_backgrounds, load_faces
+from tracker.training.faces import FINE_WINDOW, load_backgrounds, load_faces
 from tracker.training.growing import COURSES, School, Stock
 from tracker.training.head import build_head
 from tracker.training.loop import Run
@@ -43,7 +42,6 @@ from tracker.training.unlabelled import lookalikes
 
 PUPPETS = {"first": 48_000, "all": 80_000}
 CALIBRATION_PUPPETS = 5000
-PORTRAITS = 2500  # far-turned puppets that the detector learns from; it takes twice as many real faces
 LOWERED_EVERY = 7  # one real face in this many is also shown with lowered lids
 TURNED_SHARE = 0.2  # of the real faces in a batch: those too turned for the first pack to label
 
@@ -53,7 +51,6 @@ class Puppetry:
     start: Models
     bank: Path
     ict: Path
-    faces: Path
     validation: Path
     boxes: Path
     backgrounds: Path
@@ -134,22 +131,6 @@ class Puppetry:
 
     def confirmation(self, path: Path) -> None:
         self._grow("confirmation", self._first(), "face", path)
-
-    def detector(self, path: Path) -> None:
-        """Its portraits now take in profiles, masks and every group of the bank."""
-        faces, puppets = load_faces(self.faces), self._puppets("first")[0]
-        far = np.flatnonzero(np.abs(puppets.rotation[:, 2, 0]) > 0.7)[:PORTRAITS]
-        real, turned = self._kept("real", self._plain), self._kept("turned", self._turned)
-        some = np.s_[:: 1 + len(real[0]) // (2 * PORTRAITS)]
-        for pictures, shapes in (
-            (puppets.picture[far], puppets.shape[far]),
-            (real[0][some], real[1][some]),
-            turned[:2],
-        ):
-            faces += map(LabelledFace, pictures, to_pixels(shapes.astype(float), SIDE))
-        sampler = SceneSampler(faces, load_scenes(self.boxes), self._spoiler)
-        network = train_detector(sampler, self.run, self.start.path("detector"))
-        export(network, lambda: sampler.batch()[0], path, any_size=True)
 
     def expression(self, path: Path) -> None:
         puppets, real = self._puppets("all")[0], self._kept("real", self._plain)

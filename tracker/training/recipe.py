@@ -62,7 +62,7 @@ PUPPET_STAGES: dict[str, tuple[str, set[str]]] = {
     "units": ("units.npz", {"expression", "eyes"}),
 }
 ALL_STAGES = STAGES | PUPPET_STAGES
-KEPT_FROM_START = {"keyframe", "identity", "mesh", "published", "gallery"}
+KEPT_FROM_START = {"detector", "keyframe", "identity", "mesh", "published", "gallery"}
 
 
 def made_from(role: str) -> set[str]:
@@ -123,7 +123,7 @@ class Recipe:
     def _puppetry(self) -> Puppetry | None:
         if not (self.start and self.bank and self.head):
             return None
-        folders = self.faces, self.validation, self.boxes, self.backgrounds
+        folders = self.validation, self.boxes, self.backgrounds
         return Puppetry(Models(self.start), self.bank, self.head, *folders, self._run)
 
     def _begin(self) -> None:
