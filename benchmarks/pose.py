@@ -40,9 +40,9 @@ def head_turn(face):
     return Rotation.from_matrix(head_rotation(*face.head_angles))
 
 
-def on_aflw(data, peer=None, **settings):
+def on_aflw(data, peer=None, every=1, **settings):
     """A face is found if its inner points lie, on average, within a fifth of its box from the labels."""
-    labels = pandas.read_csv(data / "aflw2000/labels.csv")
+    labels = pandas.read_csv(data / "aflw2000/labels.csv")[::every].reset_index()
     given, guessed = (FaceTracker(camera=Camera(fx), analyse=False, **settings) for fx in (2500, None))
     runners = {
         "ours": lambda picture: [

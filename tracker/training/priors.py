@@ -20,6 +20,7 @@ MOTION_MODES = 24
 # How far a face changes from one frame to the next:
 MOTION_SHARE = 0.25  # along the main modes of shape, as a share of their spread over all faces
 GAP_MOTION = 0.1  # lids and lips, in window units; loose, so that no blink or syllable is held back
+TURN_MOTION = 0.06  # radians
 LIP_MOTION = 0.008  # each lip point on its own
 OTHER_MOTION = 0.004  # in any other way, in window units
 
@@ -47,8 +48,11 @@ def shape_covariance(shapes: np.ndarray) -> np.ndarray:
     return np.cov(np.stack([aligned(shape, mean).ravel() for shape in shapes]), rowvar=False)
 
 
-def stiffness(shapes: np.ndarray) -> np.ndarray:
-    """The precision of a face's change between frames. Rigid motion costs nothing."""
+def stiffness(shapes: np.ndarray, head: np.ndarray) -> np.ndarray:
+    """The precision of a face's change between frames. Rigid motion costs nothing, and a turn little.
+
+    `head` is the (3, 68) mean in mm.
+    """
     variances, axes = np.linalg.eigh(shape_covariance(shapes))
     main = axes[:, -MOTION_MODES:] * np.sqrt(variances[-MOTION_MODES:]) * MOTION_SHARE
     gaps = np.zeros((POINTS, 2, 6))
@@ -56,5 +60,11 @@ def stiffness(shapes: np.ndarray) -> np.ndarray:
     gaps[LOWER[4:], 1, 2] = gaps[56:59, 1, 3] = gaps[UPPER[4:], 1, 4] = GAP_MOTION
     gaps[:17, 1, 5] = GAP_MOTION / 2 * np.sin(np.linspace(0, np.pi, 17)) ** 2  # the jaw drops
     own = np.repeat([OTHER_MOTION, LIP_MOTION], [2 * 48, 2 * 20])
-    loose = np.column_stack([main, gaps.reshape(-1, 6), 10 * similarity_modes(shapes.mean(0)).T])
+    # Seen from any side, a turn moves each point across or down by some mix of its three coordinates.
+    turns = np.einsum(
+        "cp,ab->pacb", head * np.ptp(shapes.mean(0)[:, 0]) / np.ptp(head[0]), TURN_MOTION * np.eye(2)
+    )
+    loose = np.column_stack(
+        [main, gaps.reshape(-1, 6), turns.reshape(-1, 6), 10 * similarity_modes(shapes.mean(0)).T]
+    )
     return padded(np.linalg.inv(loose @ loose.T + np.diag(own**2)))

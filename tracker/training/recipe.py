@@ -48,7 +48,7 @@ STAGES: dict[str, tuple[str, set[str]]] = {
     "mesh": ("mesh.npz", set()),
     "published": ("published.npz", {"mesh"}),
     "gallery": ("gallery.npz", {"mesh"}),
-    "priors": ("priors.npz", {"frame", "keyframe"}),
+    "priors": ("priors.npz", {"frame", "keyframe", "head"}),
     "evaluator_published": ("evaluator_published.npz", {"published"}),
     "evaluator_still": ("evaluator_still.npz", {"gallery", "priors", "confirmation", "frame", "keyframe"}),
     "evaluator_tracked": ("evaluator_tracked.npz", {"evaluator_still"}),
@@ -61,7 +61,7 @@ PUPPET_STAGES: dict[str, tuple[str, set[str]]] = {
     "head": ("head.npz", set()),
     "units": ("units.npz", {"expression", "eyes"}),
 }
-ALL_STAGES = STAGES | PUPPET_STAGES
+ALL_STAGES = {**{role: stage for role, stage in STAGES.items() if not stage[1]}, **PUPPET_STAGES, **STAGES}
 KEPT_FROM_START = {"detector", "keyframe", "identity", "mesh", "published", "gallery"}
 
 
@@ -218,7 +218,7 @@ class Recipe:
         aligner = Aligner(Models(self.output), Tuning())
         arrays = {
             "whitening": priors.whitening(aligner, pool_of(self._unseen, locator.SIDE), self._spoiler),
-            "stiffness": priors.stiffness(window_shapes(self._faces)),
+            "stiffness": priors.stiffness(window_shapes(self._faces), aligner.models.head["mean"]),
         }
         _save(path, arrays)
 
