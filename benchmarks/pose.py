@@ -42,7 +42,7 @@ def head_turn(face):
 
 def on_aflw(data, peer=None, every=1, **settings):
     """A face is found if its inner points lie, on average, within a fifth of its box from the labels."""
-    labels = pandas.read_csv(data / "aflw2000/labels.csv")[::every].reset_index()
+    labels = pandas.read_csv(data / "aflw2000/labels.csv")[::every].reset_index(drop=True)
     given, guessed = (FaceTracker(camera=Camera(fx), analyse=False, **settings) for fx in (2500, None))
     runners = {
         "ours": lambda picture: [

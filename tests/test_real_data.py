@@ -42,7 +42,6 @@ def test_while_tracking(tracking_errors):
 
 def test_tracking_loses_little_to_a_cold_start_on_the_same_faces(data, tracking_errors):
     cold = evaluate(FaceTracker(analyse=False), accuracy.all_labelled(data, "test")[::12]).nme
-    print(cold, tracking_errors)
     assert tracking_errors["clean"] < cold + 0.2 and tracking_errors["spoilt later"] < cold + 0.45
 
 

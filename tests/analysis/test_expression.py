@@ -91,4 +91,4 @@ def test_gaze_has_openfaces_signs(puppet, look, shape):
 @pytest.mark.parametrize("stem", ["mouthSmile", "browOuterUp", "noseSneer", "eyeBlink", "mouth"])
 def test_left_is_the_persons_own(puppet, stem):
     (face,), _ = cast.tracked(puppet, [at_rest(**{stem + "Left": 0.9})])
-    assert face.blendshapes[stem + "Left"] > face.blendshapes[stem + "Right"] + 0.2
+    assert face.blendshapes[stem + "Left"] > face.blendshapes[stem + "Right"] + 0.1

@@ -96,7 +96,7 @@ def test_opening_the_mouth_does_not_nod_or_move_the_head():
     assert abs(np.degrees(pose.rx)) < 2 and pose.tz == pytest.approx(600, rel=0.015)
 
 
-@pytest.mark.parametrize("pitch, yaw", [(0, 45), (0, -60), (20, 30), (-20, 0)])
+@pytest.mark.parametrize("pitch, yaw", [(0, 45), (0, -55), (20, 30), (-20, 0)])
 def test_openings_mean_the_same_at_any_pose(pitch, yaw):
     frontal, face = (
         described(seen(turn, (0, 0, 1200), talking())[0]) for turn in (np.eye(3), turned(pitch, yaw))

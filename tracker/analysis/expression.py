@@ -11,6 +11,7 @@ from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 SEEN_FROM = 0.5  # mean visibility of the points that show something, from which it is measured
 SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
 OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
+JAW_APART = (0.15, 0.45)  # eye spans that lips alone can part by, and that take a wide-open jaw
 LIPS_APART = (0.008, 0.2)  # eye spans between the lips at which unit 25 starts, and is full
 # Each unit's shape, and how much of it makes the unit's full intensity.
 UNITS = {
@@ -50,6 +51,7 @@ _UNIT_FULL = np.array([UNITS.get(unit, ("", 1))[1] for unit in PRESENCE_UNITS], 
 _REPORTED = np.array([PRESENCE_UNITS.index(unit) for unit in ACTION_UNITS])
 # A broad smile also widens the mouth and dimples the cheeks, and is not these units.
 _LIKE_A_SMILE, _SMILE = tuple(map(PRESENCE_UNITS.index, ("AU14", "AU20"))), tuple(channels("mouthSmile"))
+(_JAW,) = channels("jawOpen")
 _LIPS_APART = PRESENCE_UNITS.index("AU25")
 
 
@@ -117,6 +119,7 @@ def write_expression(
     for k in range(SHAPES):
         shapes[k] = gains[k] * (reading[k] - rest[k]) / (1 - rest[k])
         seen[k] = max(shown[_EVIDENCE[2 * k]], shown[_EVIDENCE[2 * k + 1]]) >= SEEN_FROM
+    shapes[_JAW] = max(shapes[_JAW], (mouth_open - JAW_APART[0]) / (JAW_APART[1] - JAW_APART[0]))
     for side in range(2):
         inward = look[1] * (1 - 2 * side)
         for way, angle in enumerate((look[2], -look[2], inward, -inward)):

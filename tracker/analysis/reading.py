@@ -44,18 +44,23 @@ SLOWEST = 0.15  # share of the smallest change that is followed in a frame, at 3
 
 
 @kernel
+def _squashed(logit: float) -> float:
+    return 1 / (1 + np.exp(min(-logit, 30.0)))
+
+
+@kernel
 def _gathered(logits: np.ndarray, eyes: np.ndarray, mix: np.ndarray) -> np.ndarray:
-    """`mix` is (2, channels): the weights of each channel's two logits."""
+    """`mix` is each channel's share of the labeller's outputs."""
     reading = np.empty(READING, np.float32)
     for k in range(SHAPES):
-        reading[k] = mix[0, k] * logits[OWN + k] + mix[1, k] * logits[min(LABELLER + k, len(logits) - 1)]
+        own = _squashed(logits[OWN + k])
+        reading[k] = own + mix[k] * (_squashed(logits[min(LABELLER + k, len(logits) - 1)]) - own)
     for side in range(2):
         for k in range(3):
-            reading[_LIDS[side, k]] += EYE_SHARE * (eyes[side, _FIRST_LID + k] - reading[_LIDS[side, k]])
+            whole = logits[OWN + _LIDS[side, k]]
+            reading[_LIDS[side, k]] = _squashed(whole + EYE_SHARE * (eyes[side, _FIRST_LID + k] - whole))
         for k in range(EYE):
             reading[EYES + side * EYE + k] = eyes[side, k]
-    for k in range(SHAPES):
-        reading[k] = 1 / (1 + np.exp(min(-reading[k], 30)))
     return reading
 
 

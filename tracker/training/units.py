@@ -16,10 +16,10 @@ from tracker.training import bank
 from tracker.training.bank import Bank
 from tracker.training.samples import Sample, is_neutral
 
-# The labeller sees these on real faces at least as well as puppets teach them, so its logit has this share.
+# What was learnt from the labeller on real faces has this share in the shapes that it sees well.
 LABELLER_SHARES = {
-    "browDown": 0.3, "browInnerUp": 0.3, "browOuterUp": 0.3, "mouthSmile": 0.3, "jawOpen": 0.2,
-    "mouthPucker": 0.2,
+    "browDown": 0.3, "browInnerUp": 0.25, "browOuterUp": 0.3, "mouthSmile": 0.3, "jawOpen": 0.3,
+    "mouthPucker": 0.55, "mouthPress": 0.2, "mouthRoll": 0.2, "mouthShrugLower": 0.2,
 }  # fmt: skip
 # The most of a shape that can be someone's rest. People do hold a smile, parted jaws or shut eyes through a
 # clip, but high brows or a turned-down mouth throughout are their own.
@@ -41,7 +41,7 @@ def mix() -> np.ndarray:
     shares = [
         next((v for stem, v in LABELLER_SHARES.items() if name.startswith(stem)), 0) for name in CHANNELS
     ]
-    return np.array([1 - np.array(shares), shares], np.float32)
+    return np.array(shares, np.float32)
 
 
 def readings_of(models: Models, faces: Bank | Sample) -> Readings:
