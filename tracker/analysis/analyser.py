@@ -4,7 +4,6 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import cap_by_visibility
-from tracker.alignment.locator import consensus
 from tracker.alignment.models import Models
 from tracker.analysis.baseline import Baseline
 from tracker.analysis.expression import SEEN_FROM, write_expression, write_gaze, write_presences
@@ -61,9 +60,9 @@ class Analyser:
         model, seen, network = self._model, fit.prediction, self._pack.rotation_net
         if not baseline.is_head_held:
             # Points alone hardly tell a nod from a long nose. The network sees more, and so sets the shape.
-            turn = consensus(
-                [one := network.read(seen.window, seen.placement), network.mirrored(one)]
-            ).rotation
+            turn = seen.rotation
+            if turn is None:
+                turn = network.read(seen.window, seen.placement).rotation
             assert turn is not None
             sureness = _in_view(fit.shape, seen.visibility, frame_size, model.noise)[1]
             head = self._fit(

@@ -4,7 +4,7 @@ import numpy as np
 
 from tracker.analysis.head_fit import RIGID, HeadFit, HeadModel
 
-HEAD_FRAMES = 24  # keyframes, after which the head is held
+HEAD_FRAMES = 16  # keyframes, after which the head is held
 # One person's keyframes share their errors, so together they count as no more than this many.
 INDEPENDENT_FRAMES = 3.0
 REST_FRAMES = 120  # expressions kept; then every other one is dropped, and fewer are taken
