@@ -1,4 +1,4 @@
-"""Made-up faces must carry true labels. The shipped locator is the witness."""
+"""Made-up faces must carry true labels. The shipped networks are the judge."""
 
 import numpy as np
 import pytest
