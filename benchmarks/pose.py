@@ -102,8 +102,14 @@ def by_group(data, peer=None, **settings):
             return label.box_x0 <= x <= label.box_x1 and label.box_y0 <= y <= label.box_y1
 
         picture = read_picture(data / "fairface/test" / label.file)
-        scores = [face.confidence for face in faces_in(tracker, picture) if inside(face.landmarks)]
-        row = {"group": label.race, "found %": 100 * bool(scores), "confidence": max(scores, default=np.nan)}
+        faces = faces_in(tracker, picture)
+        scores = [face.confidence for face in faces if inside(face.landmarks)]
+        row = {
+            "group": label.race,
+            "any face %": 100 * bool(faces),
+            "found %": 100 * bool(scores),
+            "confidence": max(scores, default=np.nan),
+        }
         rows.append(row | ({"peer: found %": 100 * any(map(inside, peer.step(picture)[1]))} if peer else {}))
     return pandas.DataFrame(rows).groupby("group").mean().to_dict("index")
 

@@ -47,13 +47,18 @@ class Analyser:
         self._all_modes = np.concatenate([self._model.identity, self._model.expression])
         self._known = bool(camera.fx or camera.fy)
 
-    def read(self, frame: Picture, fit: Fit, last: np.ndarray | None, elapsed: float) -> np.ndarray:
-        """(READING,) float32: all that `describe` needs of the picture. `last` is the track's one before."""
+    def read(
+        self, frame: Picture, fit: Fit, last: np.ndarray | None, elapsed: float, unchanged: bool = False
+    ) -> np.ndarray:
+        """(READING,) float32: all that `describe` needs of the picture. `last` is the track's one before.
+
+        `unchanged` is the motion gate's verdict.
+        """
         if not self._analyse:
             return UNREAD
         if last is None:
             return read_still(self._pack, frame, fit.prediction.placement, fit.points)
-        return read_next(self._pack, frame, fit, last, elapsed)
+        return read_next(self._pack, frame, fit, last, elapsed, unchanged)
 
     def learn(self, baseline: Baseline, fit: Fit, reading: np.ndarray, frame_size: FrameSize) -> None:
         """Learn from a keyframe fit: a track's first, and later ones that are confident and checked."""

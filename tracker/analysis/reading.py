@@ -41,6 +41,7 @@ _OTHER_SIDE = np.concatenate([np.arange(OWN), OWN + MIRRORED, LABELLER + MIRRORE
 # A change of this much in a frame is followed at once, and a smaller one slowly: it is mostly noise.
 SHAPE_JUMP, GAZE_JUMP, EYE_JUMP = 0.1, 0.1, 1.3 * EYE_STEP  # of 1, radians, and window units
 SLOWEST = 0.15  # share of the smallest change that is followed in a frame, at 30 fps
+PATIENCE = 4.0  # times as wary while the picture of the face has not changed either
 
 
 @kernel
@@ -65,7 +66,9 @@ def _gathered(logits: np.ndarray, eyes: np.ndarray, mix: np.ndarray) -> np.ndarr
 
 
 @kernel
-def _steady(reading: np.ndarray, last: np.ndarray, slowest: float, pixels: float) -> np.ndarray:
+def _steady(
+    reading: np.ndarray, last: np.ndarray, frames: float, patience: float, pixels: float
+) -> np.ndarray:
     """In place. `pixels` is the size of a window unit."""
     for k in range(READING):
         place = (k - EYES) % EYE
@@ -73,15 +76,24 @@ def _steady(reading: np.ndarray, last: np.ndarray, slowest: float, pixels: float
         change = reading[k] - last[k]
         if k >= EYES and place < GAP and last[BLINKS[(k - EYES) // EYE]] >= BLINKING:
             continue  # nothing was seen of that iris
-        reading[k] = last[k] + change * min(slowest + (change / jump) ** 2, 1.0)
+        wary = 1.0 if k >= EYES and place == GAP else patience  # a small face's blink may pass for no change
+        reading[k] = last[k] + change * min(SLOWEST * frames / wary + (change / jump / wary) ** 2, 1.0)
     return reading
 
 
-def read_next(models: Models, frame: Picture, fit: Fit, last: np.ndarray, elapsed: float) -> np.ndarray:
+def read_next(
+    models: Models, frame: Picture, fit: Fit, last: np.ndarray, elapsed: float, unchanged: bool
+) -> np.ndarray:
     placement, logits = fit.prediction.placement, models.expression_net(fit.prediction.window)[0][0]
     eyes = read_eyes(models.eye_net, frame, placement, fit.points, logits)
     pixels = hypot(placement.item(0), placement.item(3))
-    return _steady(_gathered(logits, eyes, models.units["mix"]), last, SLOWEST * elapsed / FRAME_TIME, pixels)
+    return _steady(
+        _gathered(logits, eyes, models.units["mix"]),
+        last,
+        elapsed / FRAME_TIME,
+        PATIENCE if unchanged else 1.0,
+        pixels,
+    )
 
 
 def read_still(models: Models, picture: Picture, placement: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -92,7 +92,10 @@ class FaceTracker(BaseTracker):
             if gone or (wants_check(self.tuning, track) and not self._check_identity(track, frame)):
                 ended.append(track)
                 continue
-            track.reading = self.analyser.read(frame, track.step.fit, track.reading, elapsed)
+            step = track.step
+            track.reading = self.analyser.read(
+                frame, step.fit, track.reading, elapsed, step.view.is_unchanged
+            )
             if wants_keyframe(fitter, track):
                 track.step = track.step._replace(view=refine(fitter, track.step.view))
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
