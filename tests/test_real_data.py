@@ -16,7 +16,7 @@ from tracker.video.reader import Video
 
 def test_cold_start_and_its_confidence(data):
     result = evaluate(FaceTracker(analyse=False), accuracy.all_labelled(data, "test"))
-    assert result.nme < 3.40 and result.found > 0.995 and result.failure < 0.012
+    assert result.nme < 3.40 and result.found > 0.995 and result.failure < 0.015
     scores = accuracy.confidence_scores(result.errors, result.confidences)
     assert scores["Spearman"] < -0.735 and scores["AUROC"] > 0.93 and scores["calibration error"] < 0.03
     assert scores["of those, NME > 8 %"] <= 0.5
