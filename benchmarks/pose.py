@@ -106,7 +106,6 @@ def by_group(data, peer=None, **settings):
         scores = [face.confidence for face in faces if inside(face.landmarks)]
         row = {
             "group": label.race,
-            "any face %": 100 * bool(faces),
             "found %": 100 * bool(scores),
             "confidence": max(scores, default=np.nan),
         }

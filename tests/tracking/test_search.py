@@ -68,3 +68,13 @@ def test_with_a_limit_the_first_frames_largest_face_is_taken(scene, collins, hop
 )
 def test_no_ghost_is_counted(data, tmp_path, name, people):
     assert len(process_video(data / "video" / name, tmp_path / "a.csv").face_ids) == people
+
+
+def test_a_tight_crop_is_found_without_the_detector(collins, monkeypatch):
+    tracker = FaceTracker()
+    (face,) = tracker.update(collins)
+    (left, top), (right, bottom) = face.landmarks.min(0).astype(int), face.landmarks.max(0).astype(int)
+    monkeypatch.setattr("tracker.alignment.detector.Detector.detect", lambda *_, **__: [])
+    tracker.reset()
+    (tight,) = tracker.update(collins[top - 20 : bottom + 10, left - 12 : right + 12])
+    assert np.abs(tight.landmarks + (left - 12, top - 20) - face.landmarks).mean() < 2

@@ -139,6 +139,14 @@ class Detector:
         return found
 
 
+def whole_picture(picture: Picture) -> Detection:
+    """A guess for a tight crop, which leaves the network too little round the face to know it by."""
+    height, width = picture.shape[:2]
+    return Detection(
+        0.0, np.array([0.5 * width, 0.55 * height]), 0.7 * min(height, width), np.array([(0, 0), (1, 0)])
+    )
+
+
 def overlap(centre: Point, size: float, other: Point, other_size: float) -> bool:
     """Whether two face boxes are so near that they must be of one face."""
     return bool(hypot(centre[0] - other[0], centre[1] - other[1]) < 0.4 * max(size, other_size))

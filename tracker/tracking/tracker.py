@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tracker.alignment.aligner import Fit
-from tracker.alignment.detector import Detection
+from tracker.alignment.detector import Detection, whole_picture
 from tracker.geometry.change import scene_of
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
@@ -182,6 +182,8 @@ class FaceTracker(BaseTracker):
             for turn in TURNS:
                 if len(self.tracks) < self.max_faces and not any(t.keyframe.confident for t in self.tracks):
                     self._fill(frame, self._search.everywhere(frame, turn), turn == 0)
+                if turn == 0 and not self.tracks:
+                    self._fill(frame, [whole_picture(frame)], True)
         elif len(self.tracks) < self.max_faces:
             since_loss = self._now - self._lost_at
             eager = since_loss == 0 or (since_loss < EAGER_TIME and not self.tracks)
