@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 import pytest
 
 from tracker import FaceTracker, process_video
