@@ -9,6 +9,7 @@ from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
 from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 
 SEEN_FROM = 0.5  # mean visibility of the points that show something, from which it is measured
+SHAPE_SEEN_FROM = 0.65  # a shape takes in its whole region, so a cover spoils it sooner
 SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
 OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
 JAW_APART = (0.15, 0.45)  # eye spans that lips alone can part by, and that take a wide-open jaw
@@ -118,7 +119,7 @@ def write_expression(
             shown[row] += _MEANS[row, i] * visibility[i]
     for k in range(SHAPES):
         shapes[k] = gains[k] * (reading[k] - rest[k]) / (1 - rest[k])
-        seen[k] = max(shown[_EVIDENCE[2 * k]], shown[_EVIDENCE[2 * k + 1]]) >= SEEN_FROM
+        seen[k] = max(shown[_EVIDENCE[2 * k]], shown[_EVIDENCE[2 * k + 1]]) >= SHAPE_SEEN_FROM
     shapes[_JAW] = max(shapes[_JAW], (mouth_open - JAW_APART[0]) / (JAW_APART[1] - JAW_APART[0]))
     for side in range(2):
         inward = look[1] * (1 - 2 * side)
