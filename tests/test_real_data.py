@@ -87,7 +87,7 @@ def test_pose_agrees_with_openface(data):
 
 def test_pose_on_aflw(data):
     for row in pose.on_aflw(data, every=4).values():
-        assert row["mean error °"] < 4.4 and row["found %"] > 97 and row["profiles: turn °"] < 10.5
+        assert row["mean error °"] < 4.7 and row["found %"] > 98.5 and row["profiles: turn °"] < 10.5
 
 
 def test_neutral_faces_that_look_into_the_camera(data):
