@@ -1,6 +1,7 @@
 """What each stage is worth: the error with the stages added one by one."""
 
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -19,7 +20,7 @@ from tracker.pipelines.evaluation import Evaluation, evaluate
 from tracker.tracking.published import PublishedTracker
 from tracker.training.faces import load_faces
 from tracker.training.gallery import build_published
-from tracker.training.puppets import film
+from tracker.training.puppets import acting, film
 from tracker.training.unlabelled import portraits
 from tracker.tuning import Tuning
 
@@ -125,6 +126,28 @@ def second_pass(data, split):
     return table
 
 
+def short_losses(data, split):
+    """A board twice as wide as the face crosses it in 24 frames. Real clips, against their clean track."""
+    lost, errors, hidden = 0, [], 0
+    for clip in clips.listed(data, split, "one"):
+        if len(frames := list(clips.frames_of(clip["path"], 135))) < clips.CLEAN_FRAMES + clips.PERIOD:
+            continue
+        truth, behind = clips.track(Ours(analyse=False), frames), set()
+        for number in (*range(50, 74), *range(95, 119)):
+            if number < len(frames) and np.isfinite(truth[number]).all():
+                (left, _), (right, _) = truth[number].min(0), truth[number].max(0)
+                edge = left + 3 * (right - left) * ((number - 50) % 45 + 0.5) / 24
+                frames[number][:, max(int(edge - 2 * (right - left)), 0) : max(int(edge), 0)] = 70
+                behind |= {number} if right < edge < 2 * right - left else set()
+        first, second = one_and_two_passes(FaceTracker(1, analyse=False), frames)
+        lost += sum(not faces for faces in first)
+        filled = [(number, face) for number, faces in enumerate(second) for face in faces if face.filled]
+        errors += [nme(face.landmarks, truth[number]) for number, face in filled]
+        hidden += sum(number in behind for number, _ in filled)
+    row = {"lost in one pass": lost, "filled": len(errors), "their median NME": np.median(errors or np.nan)}
+    return {"frames": row | {"filled while wholly hidden": hidden}}
+
+
 def _on_spoilt(results, truth):
     """The mean error, capped as a lost frame is, and the mean change of that error from frame to frame."""
     shapes = np.array([faces[0].landmarks if faces else truth[0] * np.nan for faces in results])
@@ -133,27 +156,40 @@ def _on_spoilt(results, truth):
     return np.nan_to_num(nme(shapes, truth)[chosen], nan=CAP).clip(max=CAP).mean(), np.nanmean(changes)
 
 
+def _people(data, split, rng):
+    """Each person's source and photos, as (picture, true shape). A real photo's truth is its clean fit."""
+    fitter, folders = FaceTracker().fitter, sorted((data / "lfw").iterdir())
+    for folder in folders[800:] if split == "test" else folders[700:800]:
+        found = portraits(folder, fitter.models.detector)
+        settled = (
+            (picture, fitter.models.confirmation_net.settle(picture, rough, 0)) for picture, rough in found
+        )
+        yield "LFW", [(picture, fitter.first_fit(picture, seen).shape) for picture, seen in settled if seen]
+    for puppet in cast.puppets(data, split, 30):
+        acts = [acting.any_act(rng, acting.any_rotation(rng, False)) for _ in range(9)]
+        yield "puppets (synthetic)", [(frame, truth.points) for frame, truth in cast.film_of(puppet, acts)]
+
+
 def photo_sets(data, split):
-    """Every third photo of a person is spoilt, and its fit compared with that of the clean photo."""
-    models, rng, errors = load_models(), np.random.default_rng(0), {"each alone": [], "jointly": []}
-    folders = sorted((data / "lfw").iterdir())
+    """Every third photo of a person is spoilt, and aligned alone and with the rest."""
+    rng, errors = np.random.default_rng(0), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in folders[800:] if split == "test" else folders[700:800]:
-            paths, truths = [], {}
-            for number, (picture, placement) in enumerate(portraits(folder, models.detector)):
-                prediction = models.confirmation_net.settle(picture, placement, 0)
-                if number % 3 == 0 and prediction:
-                    truths[number] = FaceTracker().fitter.first_fit(picture, prediction).shape
-                    harm = list(clips.HARMS.values())[rng.integers(3)]
-                    picture = harm(
-                        clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5, picture, truths[number], rng
-                    )
-                paths.append(Path(scratch, f"{number}.png"))
-                cv2.imwrite(paths[-1], picture)
-            for name, tuning in (("each alone", Tuning(admit_above=2.0)), ("jointly", Tuning())):
-                photos = align_photos(paths, tuning=tuning)
-                errors[name] += [
-                    np.inf if photos[i].error else nme(photos[i].landmarks, truth)
-                    for i, truth in truths.items()
-                ]
-    return {name: summary(values) for name, values in errors.items()}
+        for source, photos in _people(data, split, rng):
+            paths, harms = [Path(scratch, f"{number}.png") for number in range(len(photos))], {}
+            for number, (picture, truth) in enumerate(photos):
+                if number % 3 == 0:
+                    harms[number] = list(clips.HARMS)[rng.integers(3)]
+                    moment = clips.CLEAN_FRAMES + 30 * int(rng.integers(2)) + 5
+                    picture = clips.HARMS[harms[number]](moment, picture, truth, rng)
+                cv2.imwrite(paths[number], picture)
+            jointly = align_photos(paths)
+            for number, harm in harms.items():
+                pair = *align_photos([paths[number]]), jointly[number]
+                errors[f"{source}, {harm}"].append(
+                    [CAP if one.error else min(nme(one.landmarks, photos[number][1]), CAP) for one in pair]
+                )
+    means = {name: np.mean(errors[name], 0) for name in sorted(errors)}
+    return {
+        name: {"each alone": alone, "jointly": joint, "ratio": joint / alone}
+        for name, (alone, joint) in means.items()
+    }

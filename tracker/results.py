@@ -173,6 +173,10 @@ class Face:
         _named(PRESENCE_UNITS), _each("{}_c", PRESENCE_UNITS), "0 or 1", 0,
         "whether each of those units, and unit 28, is present",
     )  # fmt: skip
+    filled = Output(
+        lambda values: values.item() == 1, "filled", "0 or 1", 0,
+        "1 where the second pass found a face that the first had lost; it has no gaze or expression",
+    )  # fmt: skip
     blendshapes = Output(
         _named(BLENDSHAPES), BLENDSHAPES, "0 to 1", 3, "ARKit's 52 blendshapes; only with `--blendshapes`",
         on_request=True,

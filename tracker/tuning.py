@@ -33,7 +33,8 @@ class Tuning:
     admit_parts_above: float = 0.4  # so that a hand over the mouth does not become the norm
     novelty: float = 0.035  # key distance from every stored frame that makes one worth a keyframe fit
     clearer: float = 0.95  # a frame with this share of a like entry's spread takes its place
-    keyframe_gap: float = 0.28  # least seconds between keyframe fits, which cost four frames each
+    keyframe_gap: float = 0.4  # least seconds between keyframe fits, which cost four frames each
+    rescued_keyframe_gap: float = 0.09  # the same on a rescued frame, where one costs a quarter of that
     audit_gap: float = 1.0  # most seconds between them, so that wrong entries are found out
     disagreement: float = 0.045  # mean point distance at which an entry is contradicted
     smoothing: float = 0.35  # share of the tracked fit in a stored shape, so that entries agree

@@ -11,6 +11,7 @@ from tracker import FaceTracker, align_photos
 from tracker.cli import main
 from tracker.geometry.measures import nme
 from tracker.geometry.pts import read_pts, write_pts
+from tracker.tuning import Tuning
 
 
 @pytest.fixture
@@ -98,3 +99,13 @@ def test_align_goes_on_in_its_own_folder_after_a_full_disk_or_a_spreadsheet(trut
     assert (tmp_path / "pts/scores.csv").read_text() == "photo;pts\n" and (
         tmp_path / "pts/scores-2.csv"
     ).exists()
+
+
+def test_one_head_places_covered_points_and_leaves_clear_photos_alone(truth, collins):
+    cv2.imwrite("bad.png", cv2.ellipse(collins.copy(), (truth[4], (130, 150), 0), (120, 140, 185), -1))
+    unrescued = Tuning(admit_above=2.0)  # no good set, so the head alone acts
+    (alone,), (*clear, joint) = (
+        align_photos(names, tuning=unrescued) for names in (["bad.png"], ["plain.png"] * 3 + ["bad.png"])
+    )
+    assert joint.rescued and nme(joint.landmarks, truth) < 0.8 * nme(alone.landmarks, truth)
+    assert not any(photo.rescued for photo in clear)

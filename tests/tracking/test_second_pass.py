@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 
 from benchmarks import clips
 from benchmarks.ours import one_and_two_passes
 from tracker import FaceTracker, FrameResult
+from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.recording import Recording
 
@@ -41,3 +43,40 @@ def test_a_frame_like_no_good_one_keeps_its_ceiling(collins):
     recording.revise()
     assert next(recording.results()).faces[0].confidence <= 0.1
     recording.close()
+
+
+def test_blur_is_mended_from_good_frames_that_are_blurred_alike(collins):
+    truth = FaceTracker().update(collins)[0].landmarks
+    frames = [collins] * 40 + [cv2.blur(collins, (17, 1))] * 12 + [collins] * 10
+    first, second = (
+        np.mean([nme(faces[0].landmarks, truth) for faces in results[40:52]])
+        for results in one_and_two_passes(FaceTracker(analyse=False), frames)
+    )
+    assert second < 0.7 * first
+
+
+def _lost_and_found(collins, during, after):
+    """The face vanishes for two frames, and is then too poor to start a track on."""
+    frames = [collins] * 35 + [np.full_like(collins, 90)] * 2 + during + [after] * 20
+    models = load_models().with_thresholds(later_spread=0.035)
+    return one_and_two_passes(FaceTracker(models=models), frames)
+
+
+def _poor(face):
+    return clips.noisy(cv2.blur(face, (29, 13)), 4, np.random.default_rng(0), 0.3)
+
+
+def test_a_short_loss_is_filled_only_where_the_face_shows(collins):
+    first, second = _lost_and_found(collins, [_poor(collins)] * 6, collins)
+    assert not any(first[35:43]) and not any(second[35:37])
+    for (face,) in second[37:43]:
+        assert face.filled and face.face_id == 0 and nme(face.landmarks, first[30][0].landmarks) < 5
+        assert np.isfinite(face.pose).all() and np.isnan(face.gaze_angle).all()
+    assert not any(face.filled for faces in first + second[:35] + second[-10:] for face in faces)
+
+
+@pytest.mark.parametrize("case", ["long", "another returns", "another in between"])
+def test_other_losses_stay_empty(collins, hopper, case):
+    during = [_poor(hopper if case == "another in between" else collins)] * (30 if case == "long" else 6)
+    _, second = _lost_and_found(collins, during, hopper if case == "another returns" else collins)
+    assert not any(face.filled for faces in second for face in faces)

@@ -94,6 +94,7 @@ class Analyser:
         cap_by_visibility(scores := scores.copy(), visibility)
         values[Face.confidence.at], values[Face.part_confidence.at] = scores[0], scores[1:]
         values[Face.landmarks.at] = shape.ravel()
+        values[Face.filled.at] = 0
         head, line, intrinsics = self._fit(shape, sureness, own, model.expression, frame_size)
         in_camera(
             shape, intrinsics, line, head.rotation, head.scale, head.centre, head.shape,

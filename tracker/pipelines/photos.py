@@ -15,12 +15,13 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import cap_by_visibility
 from tracker.alignment.locator import Prediction
 from tracker.alignment.models import Models, load_models
+from tracker.analysis.joint import corrections
 from tracker.cores import core_count
 from tracker.errors import TrackerError
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
-from tracker.geometry.window import side_of
+from tracker.geometry.window import side_of, to_picture
 from tracker.results import AlignedPhoto
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
@@ -108,6 +109,7 @@ def align_photos(
         others = everyone - sum(face.embedding for face in faces)
         chosen[index] = faces[np.argmax([face.embedding @ others for face in faces]) if len(found) > 1 else 0]
     _rescue_jointly(list(chosen.values()), fitter)
+    _fit_one_head(list(chosen.values()), fitter.models)
     for index, face in chosen.items():
         cap_by_visibility(scores := face.fit.scores.copy(), face.fit.prediction.visibility)
         parts = dict(zip(PARTS, scores[1:].tolist(), strict=True))
@@ -144,6 +146,15 @@ def _faces_in(photo: np.ndarray, models: Models, tuning: Tuning) -> list[_Candid
         for track in tracker.tracks
     ]
     return sorted(faces, key=lambda face: -side_of(face.fit.prediction.placement))
+
+
+def _fit_one_head(faces: list[_Candidate], models: Models) -> None:
+    changes = corrections(models, [face.fit for face in faces]) if faces else []
+    for face, change in zip(faces, changes, strict=True):
+        if change is not None:
+            points = face.fit.points + change.astype(np.float32)
+            shape = to_picture(points, face.fit.prediction.placement)
+            face.fit, face.rescued = face.fit._replace(points=points, shape=shape), True
 
 
 def _rescue_jointly(faces: list[_Candidate], fitter: PersonFitter) -> None:

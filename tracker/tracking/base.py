@@ -67,12 +67,14 @@ class BaseTracker(ABC):
         self.tracks: list[Track] = []
         self.observations: list[Observation] = []  # of the latest frame, in the order of its faces
         self.people = People(self.tuning, self.models.thresholds, self.enrolled)
+        self.frame: Picture = np.empty((0, 0), np.uint8)  # the latest
         self.frame_size, self._now = (0, 0), 0.0
         self._stamp: float | None = None
 
     def update(self, frame: Picture, timestamp: float | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey frame, by id. Without a timestamp, 30 fps is assumed."""
         frame, elapsed = check_frame(frame), self._tick(timestamp)
+        self.frame = frame
         if fresh := frame.shape[1::-1] != self.frame_size:
             self._begin(frame)
         with PlainInterrupts():

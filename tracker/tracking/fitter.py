@@ -46,6 +46,12 @@ def _corrected(
     return corrected, doubted, visible, total / POINTS
 
 
+def excess_of(seen: Prediction, near: Neighbours, refined: bool) -> float:
+    """Of a prediction's log spread over what is usual for this person."""
+    correction = near.views[REFINED_CORRECTION if refined else FRAME_CORRECTION]
+    return _corrected(seen.located, correction, near.views[FITTED], 0.0)[3]
+
+
 def ceiling_of(near: Neighbours | None, reach: float) -> np.ndarray | None:
     """A fit that leans on an unsure frame is no surer than that was. It hardly leans on a distant one."""
     if near is None or (ceiling := near.entries[0].ceiling) is None:
@@ -69,11 +75,17 @@ class PersonFitter(Aligner):
         return self._fit(prediction, near, FRAME_CORRECTION, bases, last, pull, 1, True)
 
     def rescue(
-        self, prediction: Prediction, near: Neighbours, adjacent: list[np.ndarray], pull: float
+        self,
+        prediction: Prediction,
+        near: Neighbours,
+        adjacent: list[np.ndarray],
+        pull: float,
+        likeness: float,
     ) -> Fit:
         """Re-fit a refined prediction against good frames, blurred ones too.
 
-        `adjacent` holds the shapes of the frames before and after, where there are any.
+        `adjacent` holds the shapes of the frames before and after, where there are any. `likeness` is
+        the share of the neighbours' shapes beside theirs.
         """
         tuning, nearest = self.tuning, near.entries[0]
         if nearest.blurred is None:
@@ -83,7 +95,7 @@ class PersonFitter(Aligner):
             )
         expected = usual = moved_onto(near.views[FITTED], prediction.located)
         for shape in adjacent:
-            share = (1 - tuning.rescue_likeness) / len(adjacent)
+            share = (1 - likeness) / len(adjacent)
             expected = expected + share * (moved_onto(shape, prediction.located) - usual)
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
@@ -151,6 +163,13 @@ class PersonFitter(Aligner):
             keyframe.spread,
             None if self.is_good(keyframe) else keyframe.scores.copy(),
         )
+
+    def seen_anew(self, entry: Entry, quick: Prediction, refined: Prediction) -> Entry:
+        """The same entry, for another picture of the same points and what the networks said of that."""
+        fitted = entry.views[FITTED]
+        views = np.stack([fitted, fitted - quick.located, fitted - refined.located])
+        appearance = self.appearance(quick.window, fitted[:, :2].copy())
+        return replace(entry, window=quick.window, views=views, appearance=appearance, blurred=None)
 
     def admit(
         self,

@@ -20,7 +20,7 @@ LID_WEIGHT, LIP_WEIGHT, LIGHT_WEIGHT = 0.6, 0.25, 0.03  # in a key, beside pose
 FITTED, FRAME_CORRECTION, REFINED_CORRECTION = range(3)
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     key: np.ndarray
     window: np.ndarray
@@ -94,6 +94,16 @@ def _gather(
     return result, bases
 
 
+def gathered(entries: list[Entry], distances: np.ndarray, reach: float) -> Neighbours:
+    """Neighbours that no index gave, with their squared distances."""
+    views, appearances = (
+        np.stack([one.views for one in entries]),
+        np.stack([one.appearance for one in entries]),
+    )
+    views, bases = _gather(views, appearances, np.arange(len(entries), dtype=np.uint64), distances, reach)
+    return Neighbours(entries, views, bases, distances, distances.item(0) ** 0.5)
+
+
 class _Lookup:
     """Entries laid out for the frame loop."""
 
@@ -117,12 +127,12 @@ class GoodSet:
     def __len__(self) -> int:
         return len(self.entries)
 
-    def neighbours(self, key: np.ndarray) -> Neighbours | None:
+    def neighbours(self, key: np.ndarray, count: int = 0) -> Neighbours | None:
         entries, tuning = self.entries, self._tuning
         if not entries:
             return None
         lookup = self._lookup = self._lookup or _Lookup(entries, tuning.capacity)
-        rows, distances = lookup.index.nearest(key, tuning.good_neighbours)
+        rows, distances = lookup.index.nearest(key, count or tuning.good_neighbours)
         views, bases = _gather(lookup.views, lookup.appearances, rows, distances, tuning.reach)
         return Neighbours(
             [entries[row] for row in rows.tolist()], views, bases, distances, distances.item(0) ** 0.5

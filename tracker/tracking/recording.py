@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
+from tracker.geometry.sharpness import sharpness_of
+from tracker.geometry.window import placement_around
 from tracker.results import Face, FrameResult
 from tracker.tracking import second_pass
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.second_pass import DOUBT, NOBODY, ROW
+from tracker.tracking.losses import Loss
+from tracker.tracking.records import DOUBT, LOSS, NOBODY, ROW, doubt_of
 from tracker.tracking.spool import Spool
 from tracker.tracking.track import Track
+
+SHARPNESS_STEP = 0.008  # for each frame: a lasting change is usual after a few seconds
+_EMPTY = NOBODY, 0, False, 0, 0, 0, 0  # a row's fields from `face_id` on
 
 
 class Recording:
@@ -17,10 +25,11 @@ class Recording:
 
     def __init__(self, tracker: BaseTracker, folder: Path | None = None, revisable: bool = True) -> None:
         self._tracker, self._revisable = tracker, revisable
-        self._rows, self._doubts = Spool(ROW, folder), Spool(DOUBT, folder)
+        self._rows, self._doubts, self._losses = (Spool(layout, folder) for layout in (ROW, DOUBT, LOSS))
         self._names = [None, *tracker.enrolled]
-        self._latest: dict[Track, int] = {}  # each track's last row
+        self._latest: dict[Track, tuple[int, np.ndarray]] = {}  # each track's last row, and usual sharpness
         self._pending: dict[Track, tuple[object, ...]] = {}  # doubts that await their next row
+        self._lost: list[Loss] = []
 
     def add(self, result: FrameResult) -> None:
         """Call after each `update`, with what it returned."""
@@ -32,13 +41,14 @@ class Recording:
             about = face.face_id, self._names.index(face.person), face.rescued, face.good_frames
             self._rows.append(*place, *about, face.values, seen.visibility, seen.reading)
         if not result.faces:
-            self._rows.append(*place, NOBODY, 0, False, 0, 0, 0, 0)
+            self._rows.append(*place, *_EMPTY)
+        self._note_losses(rows, place)
         self._note_doubts(rows)
 
     def revise(self) -> None:
         """Run the second pass."""
         self._note_doubts({})
-        second_pass.revise(self._tracker, self._rows, self._doubts)
+        second_pass.revise(self._tracker, self._rows, self._doubts, self._losses)
 
     def results(self) -> Iterator[FrameResult]:
         rows = (row for chunk in self._rows.chunks() for row in chunk.tolist())
@@ -58,15 +68,40 @@ class Recording:
             yield FrameResult(frame, timestamp, sorted(faces, key=lambda face: face.face_id))
 
     def close(self) -> None:
-        self._rows.close()
-        self._doubts.close()
+        for spool in (self._rows, self._doubts, self._losses):
+            spool.close()
+
+    def _note_losses(self, rows: dict[Track, int], place: tuple[int, float, tuple[int, int]]) -> None:
+        """Keep an empty row and a picture for each frame of a loss, until a new track starts about there."""
+        now = place[1]
+        for track, (row, _) in self._latest.items():
+            if track not in rows:
+                self._lost.append(Loss(row, now, placement_around(track.step.fit.shape)))
+        new = [
+            (row, track.step.fit.prediction.placement)
+            for track, row in rows.items()
+            if track not in self._latest
+        ]
+        going, self._lost = self._lost, []
+        for loss in going:
+            if (
+                after := next((row for row, placement in new if loss.is_ended_by(placement)), None)
+            ) is not None:
+                for row, picture in loss.frames:
+                    self._losses.append(after, row, loss.before, loss.placement, picture)
+            elif loss.is_short(now):
+                loss.keep(len(self._rows), self._tracker.frame)
+                self._rows.append(*place, *_EMPTY)
+                self._lost.append(loss)
 
     def _note_doubts(self, rows: dict[Track, int]) -> None:
         for track, fields in self._pending.items():
             self._doubts.append(rows.get(track, NOBODY), *fields)
-        self._pending = {
-            track: (row, self._latest.get(track, NOBODY), *doubt)
-            for track, row in rows.items()
-            if (doubt := second_pass.doubt_of(self._tracker.fitter, track.step))
-        }
-        self._latest = rows
+        self._pending, latest = {}, {}
+        for track, row in rows.items():
+            sharpness = sharpness_of(track.step.view.prediction.window)
+            before, usual = self._latest.get(track, (NOBODY, sharpness))
+            latest[track] = row, usual + np.copysign(SHARPNESS_STEP, sharpness - usual)  # a running median
+            if doubt := doubt_of(self._tracker.fitter, track.step, sharpness, usual):
+                self._pending[track] = row, before, *doubt
+        self._latest = latest

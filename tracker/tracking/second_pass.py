@@ -4,93 +4,53 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tracker.alignment.locator import Prediction
 from tracker.analysis.baseline import Baseline
-from tracker.analysis.reading import READING
-from tracker.geometry.shapes import PARTS, POINTS
 from tracker.geometry.smoothing import smoothed
-from tracker.geometry.window import SIZE
-from tracker.results import WIDTH, Face
+from tracker.results import Face
 from tracker.tracking.base import BaseTracker
-from tracker.tracking.fitter import PersonFitter, ceiling_of
-from tracker.tracking.good_set import KEY_WIDTH, key_of
+from tracker.tracking.hindsight import Hindsight
+from tracker.tracking.losses import fill_losses
+from tracker.tracking.records import NOBODY, SCORES, prediction_in, shape_in
 from tracker.tracking.spool import Spool
-from tracker.tracking.track import Step
 from tracker.tuning import FRAME_TIME
 
-YOUTH = 1.0  # seconds in which a track has too little past to know a bad frame by
 LONGEST = 24  # frames that are estimated together; a longer stretch goes piece by piece
-NOBODY = -1  # as a face id or a row number
-SCORES = np.r_[Face.confidence.at, Face.part_confidence.at]
-ROW = np.dtype([
-    ("frame", "i8"), ("timestamp", "f8"), ("size", "i4", 2), ("face_id", "i4"), ("name", "i4"),
-    ("rescued", "?"), ("good_frames", "i4"), ("values", "f8", WIDTH), ("visibility", "f4", POINTS),
-    ("reading", "f4", (READING,)),
-], align=True)  # fmt: skip
-# A row, its track's rows on either side, and all that a re-fit needs, so that the video is decoded once.
-DOUBT = np.dtype([
-    ("after", "i8"), ("row", "i8"), ("before", "i8"), ("refit", "?"), ("unusual", "?"),
-    ("placement", "f8", (2, 3)), ("window", "u1", (SIZE, SIZE)), ("located", "f4", (POINTS, 3)),
-    ("presence", "f8"), ("visibility", "f4", POINTS), ("rotation", "f8", (3, 3)), ("refined", "?"),
-    ("key", "f4", KEY_WIDTH), ("ceiling", "f8", 1 + len(PARTS)),
-], align=True)  # fmt: skip
 
 
-def doubt_of(fitter: PersonFitter, step: Step) -> tuple[object, ...] | None:
-    """A doubt's fields from `refit` on, or None for a sound frame."""
-    poor = step.rescued or step.fit.confidence < fitter.tuning.rescue_below
-    refit, unusual = (
-        poor or step.age < YOUTH,
-        poor or step.fit.excess > fitter.models.thresholds.hindsight_excess,
-    )
-    if not (refit or unusual):
-        return None
-    quick, refined = step.view.prediction, step.view.refinement is not None
-    seen, ceiling = step.view.refined if refined else quick, ceiling_of(step.near, fitter.tuning.reach)
-    return (
-        refit, unusual, seen.placement, seen.window, seen.located, seen.presence, seen.visibility,
-        np.nan if seen.rotation is None else seen.rotation, refined, key_of(quick.located, quick.window),
-        1.0 if ceiling is None else ceiling,
-    )  # fmt: skip
-
-
-def revise(tracker: BaseTracker, rows: Spool, doubts: Spool) -> None:
+def revise(tracker: BaseTracker, rows: Spool, doubts: Spool, losses: Spool) -> None:
     tracker.people.join_all()
+    hindsight = Hindsight(tracker.fitter)
     for index in reversed(range(len(doubts))):  # backwards, as the first pass had only the past
-        if (doubt := doubts.read(index)[0])["refit"]:
-            _refit(tracker, rows, doubt)
+        if (doubt := doubts.read(index)[0])["spoilt"] or doubt["young"]:
+            _refit(tracker, hindsight, rows, doubt)
     for stretch in _stretches(doubts):
         _smooth(rows, stretch)
+    fill_losses(tracker, rows, losses)
     _describe(tracker, rows)
 
 
-def _refit(tracker: BaseTracker, rows: Spool, doubt: np.void) -> None:
+def _refit(tracker: BaseTracker, hindsight: Hindsight, rows: Spool, doubt: np.void) -> None:
     """Against the whole video's good frames, and the frames on both sides."""
-    fitter, tuning, record = tracker.fitter, tracker.tuning, rows.read(doubt["row"])
+    fitter, record, seen = tracker.fitter, rows.read(doubt["row"]), prediction_in(doubt)
     values, people = record["values"][0], tracker.people
-    person, confidence = people.known.get(people.final_id(int(record["face_id"][0]))), values[SCORES[0]]
-    if person is None or (near := person.good.neighbours(doubt["key"])) is None:
+    person = people.known.get(people.final_id(int(record["face_id"][0])))
+    if person is None or (near := hindsight.clear_neighbours(person.good, doubt["key"])) is None:
         return
-    rotation = None if np.isnan(doubt["rotation"]).any() else doubt["rotation"]
-    seen = Prediction(
-        doubt["placement"],
-        doubt["window"],
-        doubt["located"],
-        float(doubt["presence"]),
-        doubt["visibility"],
-        rotation,
-    )
-    adjacent = [
-        _shape(rows.read(row)["values"][0]) for row in (doubt["before"], doubt["after"]) if row != NOBODY
-    ]
-    fit = fitter.rescue(
-        seen if doubt["refined"] else fitter.refined(seen), near, adjacent, tuning.pull * len(adjacent)
-    )
-    if near.distance > tuning.reach:  # still no good frame is like this one, so it is no surer than it was
-        np.minimum(fit.scores, doubt["ceiling"], out=fit.scores)
     # A track's first frames had nothing to be compared with; most turn out to be fine.
-    fine = confidence >= tuning.rescue_below and fit.excess <= tracker.models.thresholds.hindsight_excess
-    if (record["rescued"][0] or not fine) and fitter.is_better(fit, confidence):
+    if not (doubt["spoilt"] or hindsight.is_spoilt(seen, doubt["refined"], near)):
+        return
+    near = hindsight.blurred_like(seen.window, near)
+    adjacent = [
+        shape_in(rows.read(row)["values"][0]) for row in (doubt["before"], doubt["after"]) if row != NOBODY
+    ]
+    # The frames on both sides say more of the shape than like frames do, unless no sound one came before.
+    pull, likeness = fitter.tuning.pull * len(adjacent), fitter.tuning.rescue_likeness * doubt["young"]
+    fit = fitter.rescue(seen if doubt["refined"] else fitter.refined(seen), near, adjacent, pull, likeness)
+    if (
+        near.distance > fitter.tuning.reach
+    ):  # still no good frame is like this one, so it is no surer than it was
+        np.minimum(fit.scores, doubt["ceiling"], out=fit.scores)
+    if fitter.is_better(fit, values[SCORES[0]]):
         values[Face.landmarks.at], values[SCORES], record["rescued"] = fit.shape.ravel(), fit.scores, True
         rows.overwrite(doubt["row"], record)
 
@@ -117,7 +77,7 @@ def _smooth(rows: Spool, stretch: np.ndarray) -> None:
     if len(records) < 3:
         return
     unit, step = np.hypot(*stretch["placement"][0, :, 0]), np.ptp(records["timestamp"]) / (len(records) - 1)
-    shapes = smoothed(_shape(records["values"]), spreads, unit, max(step / FRAME_TIME, 0.1))
+    shapes = smoothed(shape_in(records["values"]), spreads, unit, max(step / FRAME_TIME, 0.1))
     records["values"][:, Face.landmarks.at] = shapes.reshape(len(shapes), -1)
     for row, record, moved in zip(numbers[numbers != NOBODY], records, spreads.any(1), strict=True):
         if moved:
@@ -133,13 +93,11 @@ def _describe(tracker: BaseTracker, rows: Spool) -> None:
             face_id, values = people.final_id(int(row["face_id"])), row["values"]
             row["face_id"], person = dense[face_id], people.known.get(face_id)
             row["name"] = names.index(person.name) if person else row["name"]
+            filled = values[Face.filled.at].item()
             values[:] = tracker.analyser.describe(
-                _shape(values), values[SCORES], row["visibility"], row["reading"],
+                shape_in(values), values[SCORES], row["visibility"], row["reading"],
                 person.baseline if person else Baseline(), tuple(row["size"].tolist()),
             )  # fmt: skip
+            values[Face.filled.at] = filled
         rows.overwrite(done, chunk)
         done += len(chunk)
-
-
-def _shape(values: np.ndarray) -> np.ndarray:
-    return values[..., Face.landmarks.at].reshape(*values.shape[:-1], POINTS, 2)

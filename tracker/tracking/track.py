@@ -94,7 +94,7 @@ def rescue(fitter: PersonFitter, step: Step) -> Step:
     """Re-fit from a refined prediction, and keep the better fit."""
     view = refine(fitter, step.view)
     if step.near is not None:
-        fit = fitter.rescue(view.refined, step.near, [step.before], step.pull)
+        fit = fitter.rescue(view.refined, step.near, [step.before], step.pull, fitter.tuning.rescue_likeness)
         if fitter.is_better(fit, step.fit.confidence):
             return step._replace(view=view, fit=fit, rescued=True)
     return step._replace(view=view)
@@ -103,7 +103,9 @@ def rescue(fitter: PersonFitter, step: Step) -> Step:
 def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
     """Whether this frame is worth a gallery fit: it is new or clearer, or an audit is due."""
     tuning, near, fit = fitter.tuning, track.step.near, track.step.fit
-    allowed = track.keyframe.age + tuning.keyframe_gap
+    # A rescue has paid for the keyframe network already, and a new entry may end a run of rescues.
+    paid = track.step.rescued and not track.step.view.is_unchanged
+    allowed = track.keyframe.age + (tuning.rescued_keyframe_gap if paid else tuning.keyframe_gap)
     if track.step.age < allowed:
         return False
     if near is None:

@@ -12,7 +12,14 @@ from tracker.alignment.network import Network
 from tracker.alignment.read_out import ReadOut
 from tracker.errors import TrackerError
 from tracker.geometry.shapes import POINTS
-from tracker.training.networks import CORRECTION_GAIN, OFFSET_UNIT, READ_GAIN, Growth, LocatorNetwork
+from tracker.training.networks import (
+    CORRECTION_GAIN,
+    OFFSET_UNIT,
+    READ_GAIN,
+    Growth,
+    IdentityNetwork,
+    LocatorNetwork,
+)
 
 
 def restore_convolutions(network: nn.Module, path: Path) -> dict[str, Tensor]:
@@ -30,6 +37,12 @@ def restore_convolutions(network: nn.Module, path: Path) -> dict[str, Tensor]:
         elif isinstance(block, nn.Conv2d):
             block.weight, block.bias = (nn.Parameter(stored[key]) for key in nodes[name].input[1:])
     return stored
+
+
+def restored_identity(path: Path) -> IdentityNetwork:
+    network = IdentityNetwork()
+    network.load_state_dict(restore_convolutions(network, path), strict=False)
+    return network
 
 
 @torch.no_grad()
