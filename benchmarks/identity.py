@@ -223,7 +223,7 @@ def verification(data):
         for picture, rough in portraits(folder, models.detector):
             if face := models.confirmation_net.settle(picture, rough, 0.0):
                 labels.append(folder.name)
-                looks.append(embedding(models.identity_net, picture, face.next_placement))
+                looks.append(embedding(models, picture, face.shape))
     pairs = np.triu_indices(len(labels), 1)
     cosines, same = (
         (np.array(looks) @ np.array(looks).T)[pairs],

@@ -10,7 +10,7 @@ from tracker.geometry.pts import write_pts
 from tracker.geometry.window import placement_around
 
 SHIPPED = {path.name for path in load_models().folder.iterdir()} - {"README.md", "ICT-LICENSE"}
-FROM_PUPPETS = {"expression.onnx", "eyes.onnx", "head.npz", "units.npz"}
+FROM_PUPPETS = {"descriptor.npz", "expression.onnx", "eyes.onnx", "head.npz", "units.npz"}
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):

@@ -45,7 +45,11 @@ class Prediction(NamedTuple):
 
     @property
     def spread(self) -> float:
-        return float(np.exp(self.located[:, 2]).mean())
+        return sum(np.exp(self.located[:, 2]).tolist()) / len(self.located)
+
+    def moved(self, located: np.ndarray, placement: np.ndarray, window: np.ndarray) -> "Prediction":
+        """As `_replace`, which is too slow for every frame."""
+        return Prediction(placement, window, located, *self[3:])
 
     @property
     def next_placement(self) -> np.ndarray:

@@ -63,6 +63,10 @@ class Models(Pack):
         return WindowNetwork(self.network("identity"))
 
     @cached_property
+    def descriptor(self) -> dict[str, np.ndarray]:
+        return self.arrays("descriptor")
+
+    @cached_property
     def mesh(self) -> Mesh:
         return Mesh(**self.arrays("mesh"))
 

@@ -31,7 +31,7 @@ class ReadOut(NamedTuple):
 
 
 @kernel
-def _dense(inputs: np.ndarray, weights: np.ndarray, terms: np.ndarray, least: float) -> np.ndarray:
+def dense(inputs: np.ndarray, weights: np.ndarray, terms: np.ndarray, least: float) -> np.ndarray:
     result = np.zeros(weights.shape[1], F32)
     for i in range(0, len(inputs), 4):
         a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
@@ -72,9 +72,9 @@ def read_out(
     for p in range(POINTS):
         for axis in range(2):
             local[axis * POINTS + p] += places[0, p, axis] - rest[p, axis]
-    for i, value in enumerate(_dense(top.ravel(), whole, whole_terms, 0.0)):
+    for i, value in enumerate(dense(top.ravel(), whole, whole_terms, 0.0)):
         local[POINTS * len(read) + i] = value
-    result = _dense(_dense(local, mix, mix_terms, 0.0), last, last_terms, -1e30)
+    result = dense(dense(local, mix, mix_terms, 0.0), last, last_terms, -1e30)
     for p in range(POINTS):
         for axis in range(3):
             result[3 * p + axis] += units[axis] * local[axis * POINTS + p]

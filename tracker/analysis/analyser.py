@@ -6,9 +6,9 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import cap_by_visibility
 from tracker.alignment.models import Models
 from tracker.analysis.baseline import Baseline
-from tracker.analysis.expression import SEEN_FROM, write_expression, write_gaze, write_presences
+from tracker.analysis.expression import write_expression, write_gaze, write_presences
 from tracker.analysis.head_fit import NO_ROTATION, HeadFit, HeadModel, fit_head
-from tracker.analysis.openings import openings_of
+from tracker.analysis.openings import write_openings
 from tracker.analysis.pose import Camera, along_the_line, in_camera
 from tracker.analysis.reading import EYE, EYES, READING, SHAPES, UNREAD, read_next, read_still
 from tracker.geometry.kernel import kernel
@@ -22,7 +22,10 @@ HIDDEN_SAY = 0.3  # a hidden point's weight in the pose; the networks' guess at 
 _NO_LIDS = np.empty(0, np.float32)
 _GAZES = slice(Face.gaze_right.at.start, Face.gaze_angle.at.stop)
 _IRISES = slice(Face.iris_left.at.start, Face.iris_right.at.stop)
-_PRESENT, _SHAPES = Face.action_units_present.at, Face.blendshapes.at
+_UNITS, _PRESENT, _SHAPES = Face.action_units.at, Face.action_units_present.at, Face.blendshapes.at
+_POSE, _ANGLES, _SOLID = Face.pose.at, Face.head_angles.at, Face.landmarks_3d.at
+_CONFIDENCE, _PARTS = Face.confidence.at.start, Face.part_confidence.at.start
+_POINTS, _FILLED = Face.landmarks.at.start, Face.filled.at.start
 _OPENINGS = slice(Face.eye_open_left.at.start, Face.mouth_open.at.stop)
 
 
@@ -37,6 +40,17 @@ def _in_view(
         seen[i] = inside * visibility[i]
         sureness[i] = (HIDDEN_SAY + (1 - HIDDEN_SAY) * seen[i]) / noise[i]
     return seen, sureness
+
+
+@kernel
+def _write_points(shape: np.ndarray, scores: np.ndarray, visibility: np.ndarray, values: np.ndarray) -> None:
+    capped = scores.copy()
+    cap_by_visibility(capped, visibility)
+    values[_CONFIDENCE], values[_FILLED] = capped[0], 0
+    for part in range(1, len(capped)):
+        values[_PARTS + part - 1] = capped[part]
+    for i in range(POINTS):
+        values[_POINTS + 2 * i], values[_POINTS + 2 * i + 1] = shape[i, 0], shape[i, 1]
 
 
 class Analyser:
@@ -91,29 +105,23 @@ class Analyser:
         model, values, is_read = self._model, UNSEEN.copy(), reading.item(0) >= 0
         own = model.mean if baseline.head is None else baseline.head
         visibility, sureness = _in_view(shape, visibility, frame_size, model.noise)
-        cap_by_visibility(scores := scores.copy(), visibility)
-        values[Face.confidence.at], values[Face.part_confidence.at] = scores[0], scores[1:]
-        values[Face.landmarks.at] = shape.ravel()
-        values[Face.filled.at] = 0
+        _write_points(shape, scores, visibility, values)
         head, line, intrinsics = self._fit(shape, sureness, own, model.expression, frame_size)
         in_camera(
             shape, intrinsics, line, head.rotation, head.scale, head.centre, head.shape,
-            values[Face.pose.at], values[Face.head_angles.at], values[Face.landmarks_3d.at],
+            values[_POSE], values[_ANGLES], values[_SOLID],
         )  # fmt: skip
         lids = reading[READING - 1 : EYES : -EYE].copy() if is_read else _NO_LIDS
-        pixels = intrinsics[1] / values.item(Face.pose.at.start + 2)
-        openings, shown = openings_of(shape, visibility, own, head.rotation, pixels, lids)
-        np.copyto(values[_OPENINGS], openings, where=(seen := shown >= SEEN_FROM))
+        pixels = intrinsics[1] / values.item(_POSE.start + 2)
+        openings = write_openings(shape, visibility, own, head.rotation, pixels, lids, values[_OPENINGS])
         if is_read:
             units = self._pack.units
-            look = write_gaze(
-                reading, shape, openings, seen, line, head.rotation, values[_GAZES], values[_IRISES]
-            )
+            look = write_gaze(reading, shape, openings, line, head.rotation, values[_GAZES], values[_IRISES])
             rest, present = units["rest"] if baseline.rest is None else baseline.rest, values[_PRESENT]
             write_expression(
                 reading, rest, visibility, look, openings.item(2), units["gains"], present, values[_SHAPES]
             )
-            write_presences(present, units["bars"], values[Face.action_units.at])
+            write_presences(present, units["bars"], values[_UNITS])
         return values
 
     def _fit(

@@ -1,5 +1,6 @@
 """What one person's measures are held against: their own head, and their face at rest."""
 
+import cv2
 import numpy as np
 
 from tracker.analysis.head_fit import RIGID, HeadFit, HeadModel
@@ -27,8 +28,8 @@ class Baseline:
     def add_view(self, model: HeadModel, fit: HeadFit, weight: float) -> None:
         """From a fit of the identity and then the expression modes, keep what it says of the first."""
         count, unknowns = len(model.identity), RIGID + len(fit.weights)
-        upper, own = np.triu(fit.precision[:unknowns, :unknowns].astype(float)), slice(RIGID, RIGID + count)
-        precision = np.linalg.inv(np.linalg.inv(upper + np.triu(upper, 1).T)[own, own])
+        whole, own = fit.precision[:unknowns, :unknowns].astype(float), slice(RIGID, RIGID + count)
+        precision = np.linalg.inv(np.linalg.inv(cv2.completeSymm(whole))[own, own])
         evidence = np.column_stack([precision - np.eye(count), precision @ fit.weights[:count]])
         self._views.append((weight, evidence))
         total = sum(weight for weight, _ in self._views)

@@ -8,8 +8,7 @@ from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
 from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 
-SEEN_FROM = 0.5  # mean visibility of the points that show something, from which it is measured
-SHAPE_SEEN_FROM = 0.65  # a shape takes in its whole region, so a cover spoils it sooner
+SHAPE_SEEN_FROM = 0.65  # mean visibility; a shape takes in its whole region, so a little cover spoils it
 SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
 OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
 JAW_APART = (0.15, 0.45)  # eye spans that lips alone can part by, and that take a wide-open jaw
@@ -62,7 +61,6 @@ def write_gaze(
     reading: np.ndarray,
     landmarks: np.ndarray,
     openings: np.ndarray,
-    seen: np.ndarray,
     line: np.ndarray,
     turn: np.ndarray,
     gazes: np.ndarray,
@@ -70,13 +68,13 @@ def write_gaze(
 ) -> tuple[bool, float, float]:
     """Write both eyes' gazes and their angles, and the left and the right iris.
 
-    `openings` and `seen` start with the left eye. Returns whether any gaze was seen, and the eyes' turn in
-    the head, to the picture's right and down.
+    `openings` start with the left eye, which is 0 if unseen. Returns whether any gaze was seen, and the
+    eyes' turn in the head, to the picture's right and down.
     """
     x = y = z = 0.0
     own, count = np.zeros((2, 3)), 0
     for side in range(2):
-        if seen[1 - side] and openings[1 - side] >= SHUT_BELOW and reading[BLINKS[side]] < BLINKING:
+        if openings[1 - side] >= SHUT_BELOW and reading[BLINKS[side]] < BLINKING:
             eye, first = reading[EYES + side * EYE :], _EYE_POINTS[side]
             for axis in range(2):
                 middle = (landmarks[first, axis] + landmarks[first + 3, axis]) / 2

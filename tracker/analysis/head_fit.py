@@ -9,12 +9,13 @@ import numpy as np
 
 from tracker.geometry.kernel import kernel
 from tracker.geometry.shapes import POINTS
-from tracker.geometry.solver import dot, solve_in_place
+from tracker.geometry.solver import solve_in_place
 
 F32 = np.float32
 JAW = 17  # points
 RIGID = 6  # unknowns: turn, log scale and shift
-STEPS = 4  # of Gauss-Newton
+STEPS = 4  # of Gauss-Newton, at most
+SETTLED = 0.004  # radians; after a step this small, the next would be lost in the points' noise
 ROBUST = 2.5  # misses, in units of a point's noise, at which its weight halves
 NO_ROTATION = np.zeros((3, 3))
 
@@ -120,7 +121,7 @@ def _fit(
     rotation, scale, x, y = _first_guess(points, mean)
     centre, weights = np.array((x, y)), np.zeros(len(modes))
     rows, gain = np.zeros((count + 1, 2, POINTS), F32), np.empty(POINTS, F32)
-    size = (count + 3) // 4 * 4  # as the solver wants
+    flat, size = rows.reshape(count + 1, 2 * POINTS), (count + 3) // 4 * 4  # as the solver wants
     system = np.zeros((size, size + 1), F32)
     for j in range(size):
         system[j, j] = 1
@@ -148,9 +149,11 @@ def _fit(
                 for i in range(POINTS):
                     row[i] = gain[i] * (a * mode[0, i] + b * mode[1, i] + c * mode[2, i])
         for j in range(count):
-            first = rows[j].ravel()
             for k in range(j, count + 1):
-                system[j, k if k < count else size] = dot(first, rows[k].ravel())
+                total = F32(0)
+                for i in range(2 * POINTS):
+                    total += flat[j, i] * flat[k, i]
+                system[j, k if k < count else size] = total
             system[j, j] += 1e-3 if j < RIGID else 1
             system[j, size] -= 0 if j < RIGID else weights[j - RIGID]
         for axis in range(3):
@@ -164,6 +167,8 @@ def _fit(
         scale *= np.exp(min(max(change[3], -0.5), 0.5))
         for m in range(len(modes)):
             weights[m] += change[RIGID + m]
+        if step and change[0] ** 2 + change[1] ** 2 + change[2] ** 2 < SETTLED**2:
+            break
     return rotation, scale, centre, weights, _posed(mean, modes, weights, slide, rotation), system
 
 

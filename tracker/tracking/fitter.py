@@ -96,7 +96,7 @@ class PersonFitter(Aligner):
         expected = usual = moved_onto(near.views[FITTED], prediction.located)
         for shape in adjacent:
             share = (1 - likeness) / len(adjacent)
-            expected = expected + share * (moved_onto(shape, prediction.located) - usual)
+            expected = expected + share * (moved_onto(shape.astype(np.float32), prediction.located) - usual)
         bases = np.concatenate([near.bases, nearest.blurred]) if tuning.solve_blend else near.bases
         return self._fit(
             prediction, near, REFINED_CORRECTION, bases, expected, pull,
@@ -129,7 +129,7 @@ class PersonFitter(Aligner):
             located, doubted, visible, excess = _corrected(
                 prediction.located, near.views[correction], near.views[FITTED], limits.doubt
             )
-            prediction = prediction._replace(located=located)
+            prediction = prediction.moved(located, prediction.placement, prediction.window)
             # In a pose that is always uncertain, such as a profile, the past is no surer than the present.
             pull *= min(1.0, (limits.unsteady_spread / near.entries[0].error) ** 2)
             context = (min(near.distance, UNKNOWN_DISTANCE), excess)

@@ -11,7 +11,7 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.identity import embedding
 from tracker.alignment.models import Models
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import placement_around, roll_of
+from tracker.geometry.window import roll_of
 from tracker.pack.thresholds import Thresholds
 
 SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
@@ -43,7 +43,7 @@ def sample_of(
 
 
 def sample_from(models: Models, picture: Picture, fit: Fit) -> np.ndarray:
-    vector, seen = embedding(models.identity_net, picture, placement_around(fit.shape)), fit.prediction
+    vector, seen = embedding(models, picture, fit.shape), fit.prediction
     rotation = None if seen.rotation is None else roll_of(seen.placement).T @ seen.rotation
     return sample_of(vector, fit.points, fit.spread, rotation)
 

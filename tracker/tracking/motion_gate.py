@@ -34,7 +34,7 @@ class View(NamedTuple):
         assert self.refinement is not None
         now, (refined, then) = self.prediction, self.refinement
         located = refined.located + (now.located - then.located)
-        return refined._replace(placement=now.placement, window=now.window, located=located)
+        return refined.moved(located, now.placement, now.window)
 
 
 def first_view(aligner: Aligner, fit: Fit) -> View:
@@ -58,11 +58,14 @@ def next_view(aligner: Aligner, last: View, last_fit: Fit, frame: Picture) -> Vi
     correlation, dx, dy, change = compare(last.cells, cells)
     if change < tuning.unchanged_below:
         located = anchor.located + np.array((dx, dy, 0), np.float32)
-        slid = anchor._replace(placement=placement, window=window, located=located)
-        return View(slid, anchor, last.cells, points, None, last.refinement)
+        return View(
+            anchor.moved(located, placement, window), anchor, last.cells, points, None, last.refinement
+        )
     if max(abs(dx), abs(dy)) > tuning.recentre_beyond and correlation > LEAST_CORRELATION:
         # A network answers a little differently for each position in its window.
-        new = network.predict(frame, placement_around(to_picture(points + (dx, dy), placement)))
+        new = network.predict(
+            frame, placement_around(to_picture(points + np.array((dx, dy), np.float32), placement))
+        )
     else:
         new = network.read(window, placement)
     if _misplacement(new.located) > tuning.recut_beyond:

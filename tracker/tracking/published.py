@@ -29,7 +29,7 @@ class PublishedTracker(BaseTracker):
                 break
             shape, features = models.published.fit(frame, detection.eyes)
             placement = placement_around(shape)
-            vector = embedding(models.identity_net, frame, placement)
+            vector = embedding(models, frame, shape)
             sample = sample_of(vector, to_window(shape, placement), SPREAD)
             present = [person for _, person in self._last]
             nearby = (

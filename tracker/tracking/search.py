@@ -34,6 +34,11 @@ def _by_size(height: int, width: int, idle: bool) -> tuple[Tiles, Tiles, Tiles]:
     return large, coarse[: len(coarse) - len(large)] + fine, finest_tiles_of(height, width)
 
 
+@lru_cache(maxsize=256)
+def _coarse_enough(height: int, width: int, size: int) -> Tiles:
+    return tuple(tile for tile in sum(tiles_of(height, width), ()) if tile.scale * size < 0.6 * LARGEST)
+
+
 class Search:
     """Each set of tiles, at each turn, has a rota that gets through it in a given period."""
 
@@ -64,14 +69,10 @@ class Search:
                     frame, tiles, rota, turn, max(part, whole) if turn in usual else part / slower
                 )
 
-    def larger(self, frame: Picture, elapsed: float, usual: set[int], size: float) -> Iterator[Detection]:
+    def larger(self, frame: Picture, elapsed: float, usual: set[int], size: float) -> list[Detection]:
         """Faces over `size` pixels, from only the levels that are coarse enough to hold one."""
-        tiles = tuple(
-            tile for tile in sum(tiles_of(*frame.shape[:2]), ()) if tile.scale * size < 0.6 * LARGEST
-        )
-        for turn in usual:
-            found = self._due(frame, tiles, -1, turn, elapsed / self._tuning.takeover_scan)
-            yield from (detection for detection in found if detection.size > size)
+        tiles, part = _coarse_enough(*frame.shape[:2], int(size)), elapsed / self._tuning.takeover_scan
+        return [one for turn in usual for one in self._due(frame, tiles, -1, turn, part) if one.size > size]
 
     def _due(self, frame: Picture, tiles: Tiles, rota: int, turn: int, part: float) -> list[Detection]:
         before = self._progress[rota][turn]
@@ -92,4 +93,4 @@ class Search:
                 if not faces:
                     self._empty[tile, turn] = looks
                 found += [face for face in faces if face.score >= self._least]
-        return sorted(found, key=lambda face: -face.score)
+        return found and sorted(found, key=lambda face: -face.score)

@@ -44,7 +44,7 @@ def _refit(tracker: BaseTracker, hindsight: Hindsight, rows: Spool, doubt: np.vo
         shape_in(rows.read(row)["values"][0]) for row in (doubt["before"], doubt["after"]) if row != NOBODY
     ]
     # The frames on both sides say more of the shape than like frames do, unless no sound one came before.
-    pull, likeness = fitter.tuning.pull * len(adjacent), fitter.tuning.rescue_likeness * doubt["young"]
+    pull, likeness = fitter.tuning.pull * len(adjacent), fitter.tuning.rescue_likeness * bool(doubt["young"])
     fit = fitter.rescue(seen if doubt["refined"] else fitter.refined(seen), near, adjacent, pull, likeness)
     if (
         near.distance > fitter.tuning.reach

@@ -132,9 +132,9 @@ class LocatorNetwork(nn.Module):
         parts = (
             READ_GAIN * self.read.permute(2, 1, 0).flatten(1),
             self.rest[:, :2],
-            *_in_bytes(whole.weight.unflatten(1, (-1, 9)).mT.flatten(1), whole.bias),
-            *_in_bytes(torch.cat([local.unflatten(1, (POINTS, -1)).mT.flatten(1), others], 1), mix.bias),
-            *_in_bytes(
+            *in_bytes(whole.weight.unflatten(1, (-1, 9)).mT.flatten(1), whole.bias),
+            *in_bytes(torch.cat([local.unflatten(1, (POINTS, -1)).mT.flatten(1), others], 1), mix.bias),
+            *in_bytes(
                 torch.cat([self.correct.weight * units[:, None], self.is_face.weight]),
                 torch.cat([self.correct.bias * units + self.origin.flatten(), self.is_face.bias]),
             ),
@@ -143,7 +143,7 @@ class LocatorNetwork(nn.Module):
         return ReadOut(*(part.detach().cpu().contiguous().numpy() for part in parts))
 
 
-def _in_bytes(weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+def in_bytes(weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     scale = weight.abs().amax(1) / 127
     return (weight.T / scale).round().to(torch.int8), torch.stack([scale, bias])
 

@@ -9,18 +9,22 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from tracker.alignment.aligner import Aligner
 from tracker.alignment.locator import Locator
 from tracker.alignment.models import Models
 from tracker.alignment.network import Network
-from tracker.training.bank import Bank, load_bank
+from tracker.training.bank import Bank, load_bank, model_labelled, stacked
+from tracker.training.descriptor import train_descriptor
 from tracker.training.export import export, export_locator
 from tracker.training.expression import interest, train_expression
 from tracker.training.eyes import train_eyes
 from tracker.training.faces import FINE_WINDOW, load_backgrounds, load_faces
 from tracker.training.growing import COURSES, School, Stock
 from tracker.training.head import build_head
+from tracker.training.identity import grow_identity
 from tracker.training.loop import Run
 from tracker.training.pool import pool_of, upright
+from tracker.training.portraits import Portrait, portraits_of
 from tracker.training.puppets.rig import Rig
 from tracker.training.relabel import relabelled
 from tracker.training.samples import (
@@ -38,7 +42,8 @@ from tracker.training.spoil import Spoiler
 from tracker.training.stock import columns, puppet_stock
 from tracker.training.tensors import DEVICE
 from tracker.training.units import calibrated
-from tracker.training.unlabelled import lookalikes
+from tracker.training.unlabelled import lookalikes, portraits
+from tracker.tuning import Tuning
 
 PUPPETS = {"first": 48_000, "all": 80_000}
 CALIBRATION_PUPPETS = 5000
@@ -54,6 +59,7 @@ class Puppetry:
     validation: Path
     boxes: Path
     backgrounds: Path
+    people: list[Path]
     run: Run
 
     @cached_property
@@ -103,6 +109,16 @@ class Puppetry:
         faces = load_bank(self.bank)
         return self._real(relabelled(faces.take(~is_trusted(faces)), Locator(Network(self._first()))))
 
+    def _portraits(self) -> list[np.ndarray]:
+        aligner, others = Aligner(self.start, Tuning()), load_bank(self.bank)
+        known = stacked(
+            model_labelled(aligner, *found, f"{number:06}")
+            for number, folder in enumerate(self.people)
+            for found in portraits(folder, self.start.detector)
+        )
+        scenery, rng = load_backgrounds(self.backgrounds), np.random.default_rng(self.run.seed)
+        return columns(portraits_of(known, others, self.rig, scenery, rng))
+
     def _school(self, first: bool) -> School:
         real = self._kept("real", self._plain)
         if not first:
@@ -141,6 +157,14 @@ class Puppetry:
         faces = self._with_blinks()
         real = EyeSample(*columns(real_eyes(faces.take(np.isfinite(faces.rotation[:, 0, 0])))))
         export(*train_eyes(self._puppets("all")[1], real, self._spoiler, self.run), path, together=2)
+
+    def identity(self, path: Path) -> None:
+        views = Portrait(*self._kept("portraits", self._portraits))
+        export(*grow_identity(self.start.path("identity"), views, self._spoiler, self.run), path)
+
+    def descriptor(self, path: Path) -> None:
+        views = Portrait(*self._kept("portraits", self._portraits))
+        np.savez(path, allow_pickle=False, **train_descriptor(views, self._spoiler, self.run.seed))
 
     def head(self, path: Path) -> None:
         head = build_head(self.rig, self.trusted, self.run.seed)

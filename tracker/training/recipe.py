@@ -58,11 +58,12 @@ PUPPET_STAGES: dict[str, tuple[str, set[str]]] = {
     "rotation": ("face.onnx", set()),
     "expression": ("expression.onnx", set()),
     "eyes": ("eyes.onnx", set()),
+    "descriptor": ("descriptor.npz", set()),
     "head": ("head.npz", set()),
     "units": ("units.npz", {"expression", "eyes"}),
 }
 ALL_STAGES = {**{role: stage for role, stage in STAGES.items() if not stage[1]}, **PUPPET_STAGES, **STAGES}
-KEPT_FROM_START = {"detector", "keyframe", "identity", "mesh", "published", "gallery"}
+KEPT_FROM_START = {"detector", "keyframe", "mesh", "published", "gallery"}
 
 
 def made_from(role: str) -> set[str]:
@@ -123,7 +124,7 @@ class Recipe:
     def _puppetry(self) -> Puppetry | None:
         if not (self.start and self.bank and self.head):
             return None
-        folders = self.validation, self.boxes, self.backgrounds
+        folders = self.validation, self.boxes, self.backgrounds, self.people
         return Puppetry(Models(self.start), self.bank, self.head, *folders, self._run)
 
     def _begin(self) -> None:
