@@ -16,12 +16,16 @@ from tracker.pack.thresholds import Thresholds
 
 SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
 # Prior log odds that a track's face is still its person's.
-FOLLOWED = 5.0  # it was followed smoothly, so only a dissolve can have changed it
+FOLLOWED = 5.0  # it was followed smoothly in one scene
+CARRIED = 2.5  # or into another, by a moving camera or a dissolve
 UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
-CUT_BELOW = 0.7  # that half's correlation, under which the odds are even: cuts between faces stay under it
-COMMOTION = 2.5  # instead of even, if the face was restless already and the scene is the same: no cut
+CUT_BELOW = 0.7  # that half's correlation, under which it may be a cut: those between faces stay under it
+COMMOTION = 2.5  # if the face was restless already and the scene is the same: no cut
 NEARBY = 4.0  # it was lost in such commotion, and a moment later an unclear face is beside the spot
 SAME_SCENE = 0.3  # correlation between whole frames; a cut leaves next to none, and a pan about half
+SCENE_CHANGE = (0.45, 0.7)  # and what a dissolve between close-ups may leave, and a camera that stays put
+HASTE = 2.0  # against a decision on one frame after a cut: a split is soon mended, and a merge never
+BEYOND_DOUBT = 2 * SURE  # halfway through a dissolve a face can still be surely the first person's
 FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
 CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
 CLEARER = 0.15  # log spread by which one sample is plainly better than another
@@ -83,12 +87,11 @@ def track_odds(
     return max(evidence(samples, sample, limits, followed=jump is None) for samples in references)
 
 
-def track_prior(jump: float | None, commotion: bool) -> float:
-    return (
-        FOLLOWED
-        if jump is None
-        else float(np.interp(jump, (CUT_BELOW, 1), (COMMOTION * commotion, UNCHANGED)))
-    )
+def track_prior(jump: float | None, commotion: bool, scene: float) -> float:
+    """`scene` is the whole frame's correlation with the last one in which the face was beyond doubt."""
+    if jump is None:
+        return FOLLOWED + COMMOTION if commotion else float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
+    return float(np.interp(jump, (CUT_BELOW, 1), (COMMOTION if commotion else -HASTE, UNCHANGED)))
 
 
 def was_met_badly(trusted: np.ndarray, sample: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from tracker.analysis.baseline import Baseline
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import NEARBY, SURE, evidence, is_sure, varied, with_trusted
+from tracker.tracking.identity import HASTE, NEARBY, SURE, evidence, is_sure, varied, with_trusted
 from tracker.tuning import Tuning
 
 SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
@@ -46,7 +46,7 @@ class People:
     ) -> Person:
         """Who a face that has just appeared is, given who is in the frame already and who may be back."""
         ids = {person.id for person in present}
-        person = self._recognise(sample, ids)
+        person = self._recognise(sample, ids, HASTE)
         if person is None and expected and self.known.get(expected.id) is expected and expected.id not in ids:
             person = expected if NEARBY + evidence(expected.samples, sample, self._limits) >= SURE else None
         if person:
@@ -111,7 +111,7 @@ class People:
             face_id = self.merged[face_id]
         return face_id
 
-    def _recognise(self, samples: np.ndarray, excluded: set[int]) -> Person | None:
+    def _recognise(self, samples: np.ndarray, excluded: set[int], margin: float = 0.0) -> Person | None:
         """The one person whom these samples surely show. In doubt, nobody."""
         candidates = [person for person in self.known.values() if person.id not in excluded]
         if not candidates:
@@ -125,7 +125,7 @@ class People:
             value for other, value in odds.items() if value > 0 and other is not best
             and (other.id in best.seen_with or evidence(best.samples, other.samples, self._limits) < 0)
         ]  # fmt: skip
-        return best if is_sure(odds[best], rivals, len(candidates)) else None
+        return best if is_sure(odds[best] - margin, rivals, len(candidates)) else None
 
     def _reconsider(self, person: Person) -> None:
         """Follow a change of samples. A name has two kinds of rival: other names, and companions' claims."""

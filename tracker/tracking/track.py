@@ -54,6 +54,7 @@ class Track:
     reading: np.ndarray  # the analyser's
     vouched: np.ndarray  # the cells of the latest window that was surely this person's
     scene: np.ndarray  # the cells of the whole frame at the latest check that it passed
+    sure_scene: np.ndarray  # and at the latest that left no doubt
     checked_at: float = 0.0  # its age at the latest identity check
 
 

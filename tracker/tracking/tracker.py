@@ -10,7 +10,7 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.detector import Detection, whole_picture
-from tracker.geometry.change import scene_of
+from tracker.geometry.change import compare, scene_of
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
@@ -20,6 +20,7 @@ from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincid
 from tracker.tracking.base import BaseTracker, Observation
 from tracker.tracking.good_set import GoodSet
 from tracker.tracking.identity import (
+    BEYOND_DOUBT,
     CUT_BELOW,
     FAINT,
     SURE,
@@ -138,7 +139,7 @@ class FaceTracker(BaseTracker):
         person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
         sample, scene = sample_from(self.models, frame, track.step.fit), scene_of(frame)
         odds = track_odds(person.trusted, person.samples, sample, jump, self.models.thresholds)
-        if track_prior(jump, is_in_commotion(track, scene)) + odds < SURE:
+        if track_prior(jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0]) + odds < SURE:
             if jump is not None and jump < CUT_BELOW:
                 return False
             if not was_met_badly(person.trusted, sample):
@@ -147,6 +148,7 @@ class FaceTracker(BaseTracker):
             person.trusted, person.seen, person.waiting = sample, [], []
         self.people.note(person, sample, self._now, odds >= SURE)
         track.scene, track.vouched = scene, track.step.view.cells if odds >= SURE else track.vouched
+        track.sure_scene = scene if odds >= BEYOND_DOUBT else track.sure_scene
         if track.step.age < DOUBT_TIME:
             track.person = self.people.join_if_known(person)
         return True
@@ -225,6 +227,7 @@ class FaceTracker(BaseTracker):
             GoodSet(replace(self.tuning, capacity=min(UNSURE_FRAMES, self.tuning.capacity))),
             self.analyser.read(frame, fit, None, 0.0),
             step.view.cells,
+            scene,
             scene,
         )
         self.tracks.append(track)
