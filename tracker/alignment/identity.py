@@ -13,6 +13,7 @@ from tracker.geometry.window import cut, placement_around, to_window
 HEAD_WINDOW = np.array([[1.2, 0, 0], [0, 1.2, -0.25], [0, 0, 1]])
 # Of a cosine. The descriptor is better for photos of other days, and the network for turned or poor faces.
 DESCRIPTOR_SHARE = 0.35
+KIND_SHARPNESS = 7.0  # log weight of a kind for each unit of cosine
 
 
 def embedding(models: Models, picture: Picture, shape: np.ndarray) -> np.ndarray:
@@ -20,8 +21,21 @@ def embedding(models: Models, picture: Picture, shape: np.ndarray) -> np.ndarray
     head = cut(picture, placement @ HEAD_WINDOW)
     whole = _unit(network(head)[0][0], 1) + _unit(network(cv2.flip(head, 1))[0][0], 1)
     edges = descriptor_of(cut(picture, placement), to_window(shape, placement))
-    local = dense(edges, stored["weights"], stored["terms"], -1e30)
+    local = _centred(dense(edges, stored["weights"], stored["terms"], -1e30), stored["kinds"])
+    if (kinds := models.network("identity").arrays.get("kinds")) is not None:  # only puppets' packs have them
+        whole = _centred(whole, kinds)
     return np.concatenate([_unit(whole, 1 - DESCRIPTOR_SHARE), _unit(local, DESCRIPTOR_SHARE)])
+
+
+def _centred(vector: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Less what faces of its kind share. People of one age, sex and origin would otherwise pass for each other.
+
+    Each of the `kinds` is the mean unit vector of some like faces.
+    """
+    vector = _unit(vector, 1)
+    cosines = np.einsum("ki,i->k", kinds, vector) / np.sqrt(np.einsum("ki,ki->k", kinds, kinds))
+    weights = np.exp(KIND_SHARPNESS * cosines)
+    return vector - np.einsum("k,ki->i", weights / weights.sum(), kinds)
 
 
 def _unit(vector: np.ndarray, square: float) -> np.ndarray:

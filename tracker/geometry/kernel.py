@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from numba.core import event, types
+from numba.core import event, sigutils, types
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
@@ -33,7 +33,13 @@ class _Cache(FunctionCache):
         """Numba would first import all that it can compile, which takes longer than the loading."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            found = self._load_overload(signature, context)
+            # Two processes that save different signatures at once can leave one's code under the other's name.
+            return (
+                found
+                if found and found.signature.args == sigutils.normalize_signature(signature)[0]
+                else None
+            )
 
 
 class Kernel(CPUDispatcher):

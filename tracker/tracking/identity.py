@@ -90,7 +90,9 @@ def track_odds(
 def track_prior(jump: float | None, commotion: bool, scene: float) -> float:
     """`scene` is the whole frame's correlation with the last one in which the face was beyond doubt."""
     if jump is None:
-        return FOLLOWED + COMMOTION if commotion else float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
+        return (
+            FOLLOWED + COMMOTION if commotion else float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
+        )
     return float(np.interp(jump, (CUT_BELOW, 1), (COMMOTION if commotion else -HASTE, UNCHANGED)))
 
 

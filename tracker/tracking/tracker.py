@@ -139,7 +139,10 @@ class FaceTracker(BaseTracker):
         person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
         sample, scene = sample_from(self.models, frame, track.step.fit), scene_of(frame)
         odds = track_odds(person.trusted, person.samples, sample, jump, self.models.thresholds)
-        if track_prior(jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0]) + odds < SURE:
+        if (
+            track_prior(jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0]) + odds
+            < SURE
+        ):
             if jump is not None and jump < CUT_BELOW:
                 return False
             if not was_met_badly(person.trusted, sample):

@@ -8,7 +8,7 @@ from tracker.alignment.descriptor import LENGTH, descriptor_of
 from tracker.geometry.window import cut
 from tracker.training.bank import stored_placement
 from tracker.training.networks import in_bytes
-from tracker.training.portraits import SIDE, Portrait
+from tracker.training.portraits import SIDE, Portrait, first_photos, is_known, kinds_of
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import tensor
 
@@ -36,7 +36,7 @@ def _chunks(rows: np.ndarray) -> list[np.ndarray]:
 def train_descriptor(views: Portrait, spoiler: Spoiler, seed: int) -> dict[str, np.ndarray]:
     torch.manual_seed(seed)
     person, is_photo = views.person.astype(int), views.is_puppet == 0
-    known, rng = np.bincount(person, is_photo) > 1, np.random.default_rng(seed)
+    known, rng = is_known(views), np.random.default_rng(seed)
     # A known person's mean is their photos'. A stranger has one photo, so their puppets count too.
     counted, means = is_photo | ~known[person], torch.zeros(len(known), LENGTH)
     for rows in _chunks(np.flatnonzero(counted)):
@@ -71,4 +71,8 @@ def train_descriptor(views: Portrait, spoiler: Spoiler, seed: int) -> dict[str, 
     weight = torch.linalg.solve_triangular(root.T, axes * (sizes + 1e-3) ** -EVENNESS, upper=True).T[:WIDTH]
     weights, terms = in_bytes(weight, torch.zeros(len(weight)))
     terms[1] = -(means[known] if known.any() else means).mean(0) @ weights.float() * terms[0]
-    return {"weights": weights.contiguous().numpy(), "terms": terms.numpy()}
+    everyone = torch.cat(
+        [_described(views.picture[rows], views.shape[rows]) for rows in _chunks(first_photos(views))]
+    )
+    kinds = kinds_of((everyone @ weights.float() * terms[0] + terms[1]).numpy())
+    return {"weights": weights.contiguous().numpy(), "terms": terms.numpy(), "kinds": kinds}

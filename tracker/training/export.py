@@ -41,9 +41,13 @@ class _Attending(nn.Module):
 def export_locator(network: LocatorNetwork, inputs: Callable[[], Tensor], path: Path) -> None:
     """The read-out's arrays go in the same file, as metadata."""
     export(_Attending(network), inputs, path)
-    arrays, model = io.BytesIO(), onnx.load(path)
-    np.savez(arrays, allow_pickle=False, **network.read_out()._asdict())
-    model.metadata_props.add(key=ARRAYS, value=base64.b64encode(arrays.getvalue()).decode())
+    attach(path, network.read_out()._asdict())
+
+
+def attach(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    stored, model = io.BytesIO(), onnx.load(path)
+    np.savez(stored, allow_pickle=False, **arrays)
+    model.metadata_props.add(key=ARRAYS, value=base64.b64encode(stored.getvalue()).decode())
     onnx.save(model, path)
 
 

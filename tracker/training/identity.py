@@ -18,7 +18,7 @@ from tracker.training.locator import SIDE
 from tracker.training.loop import Run, train_network
 from tracker.training.networks import IDENTITY_WIDTH, IdentityNetwork
 from tracker.training.pool import Pool, pool_of
-from tracker.training.portraits import Portrait
+from tracker.training.portraits import Portrait, first_photos, is_known, kinds_of
 from tracker.training.restore import restored_identity
 from tracker.training.spoil import HARM, Spoiler
 from tracker.training.tensors import (
@@ -106,23 +106,31 @@ def train_identity(
     return network, lambda: batch()[0]
 
 
+@torch.no_grad()
+def _vectors(network: IdentityNetwork, pictures: Tensor) -> Tensor:
+    heads = (seen_through(some, _HEAD[:2].expand(len(some), 2, 3), SIZE) for some in pictures.split(BATCH))
+    return functional.normalize(torch.cat([network(network_input(some)) for some in heads]))
+
+
+def identity_kinds(network: IdentityNetwork, views: Portrait) -> np.ndarray:
+    pictures = torch.from_numpy(views.picture[first_photos(views)]).to(DEVICE)
+    both = _vectors(network.to(DEVICE), pictures) + _vectors(network, pictures.flip(2))
+    return kinds_of(both.cpu().numpy())
+
+
 def grow_identity(
     start: Path, views: Portrait, spoiler: Spoiler, run: Run
 ) -> tuple[IdentityNetwork, Callable[[], Tensor]]:
     """As `train_identity`, but from the network in `start`, and with many more people, in any pose."""
     torch.manual_seed(run.seed)
     network, labels = restored_identity(start).to(DEVICE).eval(), tensor(views.person).long()
-    is_photo = views.is_puppet == 0
-    is_known = np.bincount(views.person.astype(int), is_photo)[views.person.astype(int)] > 1
-    weights = tensor(np.where(is_photo, np.where(is_known, PHOTO_WEIGHT, PHOTO_WEIGHT / 2), 1))
+    known = is_known(views)[views.person.astype(int)]
+    weights = tensor(np.where(views.is_puppet, 1, np.where(known, PHOTO_WEIGHT, PHOTO_WEIGHT / 2)))
     shapes = tensor(views.shape)
     pool = Pool(torch.from_numpy(views.picture).to(DEVICE), shapes, shapes[..., 0], weights / weights.sum())
     centres = nn.Linear(IDENTITY_WIDTH, int(labels.max()) + 1, bias=False, device=DEVICE)
     with torch.no_grad():  # each person starts where the network sees them
-        centres.weight.zero_()
-        for rows in torch.arange(len(labels), device=DEVICE).split(BATCH):
-            heads = seen_through(pool.pictures[rows], _HEAD[:2].expand(len(rows), 2, 3), SIZE)
-            centres.weight.index_add_(0, labels[rows], functional.normalize(network(network_input(heads))))
+        centres.weight.zero_().index_add_(0, labels, _vectors(network, pool.pictures))
         centres.weight.copy_(functional.normalize(centres.weight))
     batch = partial(_batch, pool, labels, spoiler, len(centres.weight), True)
     train_network(

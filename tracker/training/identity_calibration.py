@@ -26,11 +26,12 @@ from tracker.pack.manifest import write_thresholds
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.acquisition import acquire
 from tracker.tracking.identity import pair_odds
+from tracker.training.portraits import MOST_OFF_CENTRE
 from tracker.tuning import Tuning
 from tracker.video.pictures import pictures_in, read_picture
 from tracker.video.reader import Video
 
-PER_PERSON, STRANGERS = 40, 300  # pictures; and of each kind of stranger
+PER_PERSON, ALIKE = 40, 2500  # pictures; and those tried for strangers of one origin and sex
 HARMED = 0.4  # share of pictures
 TUNING_PEOPLE = 10  # of Pointing'04
 MOST_TILT = 30  # degrees
@@ -51,10 +52,16 @@ def pictures(data: Path, rng: np.random.Generator) -> Iterator[tuple[str, str, n
         names = [row["file"] for row in posed if int(row["person"]) == person]
         for name in rng.choice(names, PER_PERSON, replace=False):
             yield "posed", str(person), read_picture(data / "pointing04" / name)
-    for folder in ("300w/validation", "fairface/train"):
-        paths = pictures_in(data / folder)
-        for index in rng.permutation(len(paths))[:STRANGERS]:
-            yield folder, paths[index].stem, read_picture(paths[index])
+    for path in pictures_in(data / "300w/validation"):
+        yield "web", path.stem, read_picture(path)
+    with open(data / "fairface/train/labels.csv") as file:
+        rows = list(csv.DictReader(file))
+    for row in (rows[index] for index in rng.permutation(len(rows))[:ALIKE]):
+        yield (
+            "alike",
+            f"{row['race']} {row['gender']}/{row['file']}",
+            read_picture(data / "fairface/train" / row["file"]),
+        )
 
 
 def harmed(picture: np.ndarray, shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -83,8 +90,12 @@ def samples(data: Path, models: Models) -> dict[str, tuple[np.ndarray, np.ndarra
         detections = models.detector.detect(picture, tiles_of(*picture.shape)[0])
         if detections:
             placement = max(detections, key=lambda one: one.score * one.size).placement
+            seen = models.confirmation_net.settle(picture, placement, -np.inf)
+            assert seen is not None
+            if source == "alike" and abs(seen.located[30, 0]) < 1.1 * MOST_OFF_CENTRE:
+                continue  # it dressed a puppet that the network learnt
             if rng.random() < HARMED:
-                picture = harmed(picture, models.confirmation_net.predict(picture, placement).shape, rng)
+                picture = harmed(picture, seen.shape, rng)
             if face := acquire(aligner, picture, placement, 1.0, thorough=True):
                 found[source].append((person, face.sample[0]))
     return {
@@ -100,6 +111,9 @@ def loss(limits: Thresholds, sources: dict[str, tuple[np.ndarray, np.ndarray]], 
         pairs = np.triu_indices(len(rows), 1)
         odds = pair_odds(rows.astype(float), rows.astype(float), limits, followed)[0][pairs]
         is_same = (people[:, None] == people)[pairs]
+        if source == "alike":
+            groups = np.array([person.partition("/")[0] for person in people])
+            odds, is_same = (values[(groups[:, None] == groups)[pairs]] for values in (odds, is_same))
         # A followed face is filmed, not a web photo; and only each clip is of one shot.
         if not followed or source in ("clips", "posed"):
             different.append(np.logaddexp(0, odds[~is_same]).mean())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.cluster.vq import kmeans
 
 from tracker.analysis.blendshapes import CHANNELS
 from tracker.geometry.window import placement_around, to_window
@@ -18,6 +19,7 @@ from tracker.training.samples import FEW_PEOPLE, any_scenery, is_neutral
 SIDE = 176  # pixels
 PUPPETS_OF_KNOWN, PUPPETS_OF_STRANGER = 2, 4  # for each photo
 LEAST_SIZE = 60  # pixels of a stranger's face
+KINDS, PER_KIND = 128, 30  # clusters of like faces; and the fewest people for each, so that none is a person
 TURN = (0.22, 0.5)  # radians: the spread of pitch and of yaw
 MOST_OFF_CENTRE = 0.3  # window units from the nose's tip to the middle, in a photo that can dress a puppet
 
@@ -27,6 +29,22 @@ class Portrait(NamedTuple):
     shape: np.ndarray
     person: np.ndarray
     is_puppet: np.ndarray
+
+
+def is_known(views: Portrait) -> np.ndarray:
+    """For each person, whether they have several photos."""
+    return np.bincount(views.person.astype(int), views.is_puppet == 0) > 1
+
+
+def kinds_of(vectors: np.ndarray) -> np.ndarray:
+    """The means of clusters of people's vectors, each made a unit vector first."""
+    units = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+    return kmeans(units, min(KINDS, -(-len(units) // PER_KIND)), 1, seed=0)[0].astype(np.float32)
+
+
+def first_photos(views: Portrait) -> np.ndarray:
+    """A row for each person."""
+    return np.unique(views.person, return_index=True)[1]
 
 
 def portraits_of(

@@ -15,13 +15,13 @@ from tracker.alignment.models import Models
 from tracker.alignment.network import Network
 from tracker.training.bank import Bank, load_bank, model_labelled, stacked
 from tracker.training.descriptor import train_descriptor
-from tracker.training.export import export, export_locator
+from tracker.training.export import attach, export, export_locator
 from tracker.training.expression import interest, train_expression
 from tracker.training.eyes import train_eyes
 from tracker.training.faces import FINE_WINDOW, load_backgrounds, load_faces
 from tracker.training.growing import COURSES, School, Stock
 from tracker.training.head import build_head
-from tracker.training.identity import grow_identity
+from tracker.training.identity import grow_identity, identity_kinds
 from tracker.training.loop import Run
 from tracker.training.pool import pool_of, upright
 from tracker.training.portraits import Portrait, portraits_of
@@ -160,7 +160,9 @@ class Puppetry:
 
     def identity(self, path: Path) -> None:
         views = Portrait(*self._kept("portraits", self._portraits))
-        export(*grow_identity(self.start.path("identity"), views, self._spoiler, self.run), path)
+        network, inputs = grow_identity(self.start.path("identity"), views, self._spoiler, self.run)
+        export(network, inputs, path)
+        attach(path, {"kinds": identity_kinds(network, views)})
 
     def descriptor(self, path: Path) -> None:
         views = Portrait(*self._kept("portraits", self._portraits))
