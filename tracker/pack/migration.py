@@ -19,8 +19,8 @@ _THRESHOLDS = {
     "unsteady_spread": 0.04, "doubt": 2.5, "hold": 10.0, "covered_excess": 0.18, "rescue_excess": 0.14,
     "hindsight_excess": 0.07, "later_presence": 9.0, "later_spread": 0.06,
     # It had no odds of identity. These are fitted to the network that was released in this format.
-    "cosine_odds": 34.475, "even_cosine": 0.41, "turn_allowance": 0.129, "blur_allowance": 0.198,
-    "turn_fading": 0.831, "blur_fading": 0.779, "followed_cosine": 0.065,
+    "cosine_odds": 28.678, "even_cosine": 0.394, "turn_allowance": 0.086, "blur_allowance": 0.182,
+    "turn_fading": 0.671, "blur_fading": 0.615, "followed_cosine": 0.075,
 }  # fmt: skip
 # Its evaluators knew their features only by position.
 _REGIONS = "face eye_left eye_right brows nose mouth jaw mouth_corner_left mouth_corner_right mouth_centre"
