@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -86,7 +87,7 @@ def test_the_window_and_its_keys(tmp_path, collins, scene):
         text=True,
     )
     display = f":{screen.stdout.readline().strip()}"
-    env = os.environ | {"DISPLAY": display}
+    env = os.environ | {"DISPLAY": display, "PYTHONFAULTHANDLER": "1"}
     live = subprocess.Popen([*FACETRACK, "live", "--camera", video], env=env, cwd=tmp_path)
 
     def outline_x():
@@ -97,7 +98,10 @@ def test_the_window_and_its_keys(tmp_path, collins, scene):
     def wait_for(condition):
         deadline = time.monotonic() + 60
         while not condition():
-            assert time.monotonic() < deadline and live.poll() is None
+            if time.monotonic() > deadline:
+                live.send_signal(signal.SIGABRT)  # it then prints where each thread is stuck
+                live.wait(20)
+            assert live.poll() is None, f"the outline is at {outline_x()}"
             time.sleep(0.1)
 
     def press(key):

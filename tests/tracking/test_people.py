@@ -9,7 +9,7 @@ from tracker import FaceTracker, TrackerError, enrol, track_video
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet, key_of
-from tracker.tracking.identity import sample_of
+from tracker.tracking.identity import SURE, Situation, sample_of, verdict_on
 from tracker.tracking.people import People
 from tracker.tuning import Tuning
 
@@ -129,6 +129,24 @@ def test_two_who_were_seen_together_are_never_joined_and_neither_gets_the_name()
     twin = people.meet(sample, [first], 0)
     assert people.join_if_known(twin) is twin and first.name is twin.name is None
     assert people.meet(sample, [], 0).id == 2  # it could be either, so it is neither
+
+
+def test_a_doubtful_likeness_passes_in_one_scene_and_for_a_moment_of_commotion_but_no_jump_clears_it():
+    limits, (trusted, other) = load_models().thresholds, strangers(2)
+    cosine = limits.even_cosine + limits.followed_cosine - 1 / limits.cosine_odds
+    apart = other - (other[0, :-3] @ trusted[0, :-3]) * trusted
+    sample = trusted.copy()
+    sample[0, :-3] = cosine * trusted[0, :-3] + (1 - cosine**2) ** 0.5 * apart[0, :-3] / np.linalg.norm(
+        apart[0, :-3]
+    )
+
+    def verdict(*situation):
+        return verdict_on(trusted, np.vstack([trusted, sample]), sample, Situation(*situation), limits)
+
+    assert verdict(None, False, 0.9, -1).stays and not verdict(None, False, 0.1, -1).stays
+    assert verdict(None, True, 0.1, 0.4).stays and not verdict(None, True, 0.1, 1.5).stays
+    assert verdict(0.8, True, 0.1, 0.4).stays and verdict(0.8, True, 0.1, 0.4).odds < SURE
+    assert not verdict(0.8, True, 0.1, 1.5).stays
 
 
 def test_a_sudden_cover_is_no_new_person(collins):

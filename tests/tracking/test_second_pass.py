@@ -80,3 +80,13 @@ def test_other_losses_stay_empty(collins, hopper, case):
     during = [_poor(hopper if case == "another in between" else collins)] * (30 if case == "long" else 6)
     _, second = _lost_and_found(collins, during, hopper if case == "another returns" else collins)
     assert not any(face.filled for faces in second for face in faces)
+
+
+def test_filling_never_passes_the_limit_on_faces(scene, collins, hopper):
+    alone, both = scene((collins, 0, 40)), scene((_poor(collins), 0, 40), (hopper, 440, 40))
+    frames = [alone] * 35 + [scene((hopper, 440, 40))] * 2 + [both] * 6 + [alone] * 20
+    models = load_models().with_thresholds(later_spread=0.035)
+    for most, filled in ((None, True), (1, False)):
+        _, second = one_and_two_passes(FaceTracker(most, models=models, analyse=False), frames)
+        assert any(face.filled for faces in second for face in faces) == filled
+        assert max(map(len, second)) == (most or 2)

@@ -67,9 +67,10 @@ def _pooled(sums: np.ndarray, places: np.ndarray, share: float) -> np.ndarray:
                     y = places[side, place, 1] + (cell // GRID - (GRID - 1) / 2) * step
                     left, right = _edge(x - 0.7 * step), _edge(x + 0.7 * step)
                     top, bottom = _edge(y - 0.7 * step), _edge(y + 0.7 * step)
+                    some = F32(left < right and top < bottom)  # or rounding errors would pass for edges
                     for way in range(WAYS):
                         inside = sums[bottom, right, way] - sums[top, right, way]
-                        inside = max(inside - sums[bottom, left, way] + sums[top, left, way], F32(0))
+                        inside = some * max(inside - sums[bottom, left, way] + sums[top, left, way], F32(0))
                         block[cell * WAYS + ((12 - way) % WAYS if side else way)] = inside
                         total += inside
                 weight, target = F32(1 - share if side else share), result[first:]

@@ -28,7 +28,7 @@ def embedding(models: Models, picture: Picture, shape: np.ndarray) -> np.ndarray
 
 
 def _centred(vector: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """Less what faces of its kind share. People of one age, sex and origin would otherwise pass for each other.
+    """Less what faces of its kind share. Else people of one age, sex and origin pass for each other.
 
     Each of the `kinds` is the mean unit vector of some like faces.
     """

@@ -34,7 +34,7 @@ class _Cache(FunctionCache):
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             found = self._load_overload(signature, context)
-            # Two processes that save different signatures at once can leave one's code under the other's name.
+            # Two processes that save two signatures at once can leave one's code under the other's name.
             return (
                 found
                 if found and found.signature.args == sigutils.normalize_signature(signature)[0]

@@ -18,9 +18,10 @@ _ESCAPE = 27
 
 class Window:
     def __init__(self, triangles: np.ndarray) -> None:
-        # With no display OpenCV aborts the process, so let another process find that out.
-        probe = [sys.executable, "-c", "import cv2; cv2.namedWindow('probe')"]
-        if subprocess.run(probe, capture_output=True, check=False).returncode:
+        # With no display OpenCV aborts the process, so let another process find that out. That one leaves
+        # at once and holds no pipe, so that nothing in the toolkit's shutdown can keep us waiting.
+        probe, quiet = "import cv2, os; cv2.namedWindow('probe'); os._exit(0)", subprocess.DEVNULL
+        if subprocess.call([sys.executable, "-c", probe], stdin=quiet, stdout=quiet, stderr=quiet):
             raise TrackerError("no display to open a window on; use --no-window")
         cv2.namedWindow(TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
         self._triangles, self._mirror, self._mesh = triangles, True, False

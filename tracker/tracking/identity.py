@@ -4,6 +4,7 @@ A *sample* is one row: a face's embedding, how its head is turned, and the log o
 """
 
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ CARRIED = 2.5  # or into another, by a moving camera or a dissolve
 UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
 CUT_BELOW = 0.7  # that half's correlation, under which it may be a cut: those between faces stay under it
 COMMOTION = 2.5  # if the face was restless already and the scene is the same: no cut
+PATIENCE = 1.0  # seconds for which commotion may excuse a poor likeness
 NEARBY = 4.0  # it was lost in such commotion, and a moment later an unclear face is beside the spot
 SAME_SCENE = 0.3  # correlation between whole frames; a cut leaves next to none, and a pan about half
 SCENE_CHANGE = (0.45, 0.7)  # and what a dissolve between close-ups may leave, and a camera that stays put
@@ -33,6 +35,20 @@ SAME_TURN, PER_TURN = 0.2, 4  # radians within which poses are alike, and sample
 MOST_TRUSTED = 32
 NOSE, EARS = slice(27, 36), [0, 1, 2, 14, 15, 16]
 NOSE_AHEAD, NOSE_BELOW = 0.65, 0.14  # window units from between the ears, on an average face
+
+
+class Situation(NamedTuple):
+    """What is known at a track's check, beside the face."""
+
+    jump: float | None  # if its window changed abruptly, the least changed half's correlation
+    commotion: bool
+    scene: float  # the whole frame's correlation with the last one in which the face was beyond doubt
+    doubt: float  # seconds for which only the prior has let it pass; negative if the last check was sure
+
+
+class Verdict(NamedTuple):
+    stays: bool
+    odds: float  # the embeddings' own evidence for that
 
 
 def sample_of(
@@ -77,31 +93,33 @@ def evidence(first: np.ndarray, second: np.ndarray, limits: Thresholds, followed
     return float(most + np.log((np.exp(odds - most) * weights).sum() / weights.sum()))
 
 
-def track_odds(
-    trusted: np.ndarray, known: np.ndarray, sample: np.ndarray, jump: float | None, limits: Thresholds
-) -> float:
-    """The evidence that a track is still on its person. No dissolve is as abrupt as a jump, so after one
-    their other samples count too, and above all the last.
+def verdict_on(
+    trusted: np.ndarray, known: np.ndarray, sample: np.ndarray, situation: Situation, limits: Thresholds
+) -> Verdict:
+    """Whether a track is still on its person.
+
+    No dissolve is as abrupt as a jump, so across one their other samples count too, and above all the last.
+    But those say only that the face is who it was before, and so cannot end a doubt about that.
     """
-    references = [trusted] if jump is None else [trusted, known, known[-1:]]
-    return max(evidence(samples, sample, limits, followed=jump is None) for samples in references)
-
-
-def track_prior(jump: float | None, commotion: bool, scene: float) -> float:
-    """`scene` is the whole frame's correlation with the last one in which the face was beyond doubt."""
+    jump, commotion, scene, doubt = situation
+    odds = evidence(trusted, sample, limits, followed=jump is None)
+    calm = float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
+    followed = (FOLLOWED + COMMOTION if commotion and doubt < PATIENCE else calm) + odds >= SURE
     if jump is None:
-        return (
-            FOLLOWED + COMMOTION if commotion else float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
-        )
-    return float(np.interp(jump, (CUT_BELOW, 1), (COMMOTION if commotion else -HASTE, UNCHANGED)))
+        return Verdict(followed, odds)
+    across = max(odds, *(evidence(samples, sample, limits) for samples in (known, known[-1:])))
+    stays = np.interp(jump, (CUT_BELOW, 1), (COMMOTION if commotion else -HASTE, UNCHANGED)) + across >= SURE
+    return Verdict(bool(stays and (doubt < PATIENCE or followed)), across if doubt < 0 else odds)
 
 
-def was_met_badly(trusted: np.ndarray, sample: np.ndarray) -> bool:
+def was_met_badly(trusted: np.ndarray, sample: np.ndarray, situation: Situation) -> bool:
     """Whether all that is trusted is one far less clear sample, as of a face that came in blurred or cut off.
 
-    A poor likeness to it is then no reason to split a followed face.
+    In the same scene, a poor likeness to it is then no reason to split a followed face.
     """
-    return len(trusted) == 1 and trusted[0, -1] > sample[0, -1] + CLEARER
+    return (
+        len(trusted) == 1 and trusted[0, -1] > sample[0, -1] + CLEARER and situation.scene > SCENE_CHANGE[0]
+    )
 
 
 def is_sure(own: float, rivals: list[float], candidates: int) -> bool:

@@ -6,7 +6,7 @@ sightings of one person less will do.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import cv2
 import numpy as np
@@ -19,16 +19,18 @@ from tracker.geometry.window import SIZE, placement_around
 from tracker.results import Face
 from tracker.tracking.acquisition import coincide
 from tracker.tracking.base import BaseTracker
+from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import key_of
-from tracker.tracking.identity import FAINT, SURE, evidence, sample_from
+from tracker.tracking.identity import SURE, evidence, sample_from
 from tracker.tracking.people import Person
 from tracker.tracking.records import NOBODY, SCORES, VIEW, shape_in
 from tracker.tracking.spool import Spool
+from tracker.tracking.track import is_faint
 
 LONGEST_LOSS = 0.7  # seconds
 MOST_FRAMES = 90  # of one loss, which bounds the memory at any frame rate
 NEAR = 2.0  # times the distance within which two windows are on one face: what the kept picture holds
-_TO_KEPT = np.array([[SIZE / 2, 0, (VIEW * SIZE - 1) / 2], [0, SIZE / 2, (VIEW * SIZE - 1) / 2]])
+_FROM_KEPT = np.array([[2 / SIZE, 0, 1 / SIZE - VIEW], [0, 2 / SIZE, 1 / SIZE - VIEW], [0, 0, 1]])
 
 
 @dataclass
@@ -43,8 +45,8 @@ class Loss:
     def is_short(self, now: float) -> bool:
         return 0 <= now - self.since <= LONGEST_LOSS and len(self.frames) < MOST_FRAMES
 
-    def is_ended_by(self, placement: np.ndarray) -> bool:
-        return coincide(self.placement, placement, NEAR)
+    def is_ended_by(self, fit: Fit) -> bool:
+        return coincide(self.placement, fit.prediction.placement, NEAR)
 
     def keep(self, row: int, frame: Picture) -> None:
         self.frames.append(
@@ -56,56 +58,52 @@ def fill_losses(tracker: BaseTracker, rows: Spool, losses: Spool) -> None:
     people = tracker.people
     every = (losses.read(index)[0] for index in range(len(losses)))
     for ends, group in groupby(every, lambda loss: (int(loss["before"]), int(loss["after"]))):
-        sides, frames = np.concatenate([rows.read(row) for row in ends]), list(group)
-        first, last = (people.known.get(people.final_id(face_id)) for face_id in sides["face_id"].tolist())
-        if first is None or first is not last:
-            continue
-        for side in (sides[1], sides[0]):
-            frames = [loss for loss in reversed(frames) if rows.read(loss["row"])["face_id"] == NOBODY]
-            for loss, (shape, fit) in zip(frames, _followed(tracker, first, frames, side), strict=False):
-                record = rows.read(loss["row"])
-                record[["face_id", "name", "good_frames"]] = side[["face_id", "name", "good_frames"]]
-                record["rescued"], record["visibility"], record["reading"] = (
-                    True,
-                    fit.prediction.visibility,
-                    UNREAD,
-                )
-                values = record["values"][0]
-                values[Face.landmarks.at], values[SCORES], values[Face.filled.at] = (
-                    shape.ravel(),
-                    fit.scores,
-                    1,
-                )
-                rows.overwrite(loss["row"], record)
+        (before, after), frames = (rows.read(row)[0] for row in ends), list(group)
+        first, last = (people.known.get(people.final_id(int(side["face_id"]))) for side in (before, after))
+        if first is not None and first is last:
+            done = _fill(tracker, rows, first, frames, before)
+            _fill(tracker, rows, first, frames[done:][::-1], after)
 
 
-def _followed(
-    tracker: BaseTracker, person: Person, frames: list[np.void], side: np.void
-) -> Iterator[tuple[np.ndarray, Fit]]:
-    """From the row at one side, until a frame does not show this person. The fits are in the kept picture."""
-    fitter, models, limits = tracker.fitter, tracker.models, tracker.models.thresholds
-    to_frame = (
-        frames[0]["placement"] @ np.vstack([cv2.invertAffineTransform(_TO_KEPT), (0, 0, 1)])
-        if frames
-        else _TO_KEPT
-    )
-    shape = transformed(shape_in(side["values"]), cv2.invertAffineTransform(to_frame))
-    for loss in frames:
-        picture = loss["picture"]
-        seen = models.confirmation_net.settle(picture, placement_around(shape), limits.keep_presence)
-        if (
-            seen is None
-            or seen.spread > limits.keep_spread
-            or not 0 <= seen.shape.min() <= seen.shape.max() < len(picture)
-        ):
-            return
-        quick = models.frame_net.read(seen.window, seen.placement)
-        refined, near = fitter.refined(quick), person.good.neighbours(key_of(quick.located, quick.window))
-        fit = (
-            fitter.rescue(refined, near, [shape], fitter.tuning.pull, fitter.tuning.rescue_likeness)
-            if near
-            else fitter.keyframe_fit(refined)
-        )
-        if FAINT + evidence(person.samples, sample_from(models, picture, fit), limits) < SURE:
-            return
-        yield transformed(shape := fit.shape, to_frame), fit
+def _fill(tracker: BaseTracker, rows: Spool, person: Person, frames: list[np.void], side: np.void) -> int:
+    """From the row at one side, until a frame does not show this person. Returns how many did."""
+    shape = shape_in(side["values"])
+    for done, loss in enumerate(frames):
+        to_frame = loss["placement"] @ _FROM_KEPT
+        start = transformed(shape, cv2.invertAffineTransform(to_frame))
+        present = {tracker.people.final_id(face_id) for face_id in _ids_beside(rows, int(loss["row"]))}
+        if person.id in present or len(present) >= tracker.max_faces:
+            return done
+        if (fit := _found(tracker.fitter, person, loss["picture"], start)) is None:
+            return done
+        shape, (record,) = transformed(fit.shape, to_frame), rows.read(loss["row"])
+        for name in ("face_id", "name", "good_frames"):
+            record[name] = side[name]
+        record["rescued"], record["visibility"], record["reading"] = True, fit.prediction.visibility, UNREAD
+        values = record["values"]
+        values[Face.landmarks.at], values[SCORES], values[Face.filled.at] = shape.ravel(), fit.scores, 1
+        rows.overwrite(loss["row"], np.array(record))
+    return len(frames)
+
+
+def _ids_beside(rows: Spool, row: int) -> Iterator[int]:
+    """Of the faces in that row's frame."""
+    frame = rows.read(row)["frame"]
+    for way in (range(row, -1, -1), range(row, len(rows))):
+        for (other,) in takewhile(lambda one: one["frame"] == frame, map(rows.read, way)):
+            if other["face_id"] != NOBODY:
+                yield int(other["face_id"])
+
+
+def _found(fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.ndarray) -> Fit | None:
+    """On the terms for keeping a track, and only if the embedding alone is sure of this person."""
+    models, limits, tuning = fitter.models, fitter.models.thresholds, fitter.tuning
+    seen = models.confirmation_net.settle(picture, placement_around(start), limits.keep_presence)
+    if seen is None or is_faint(limits, seen) or seen.shape.min() < 0 or seen.shape.max() >= len(picture):
+        return None
+    quick = models.frame_net.read(seen.window, seen.placement)
+    if near := person.good.neighbours(key_of(quick.located, quick.window)):
+        fit = fitter.rescue(fitter.refined(quick), near, [start], tuning.pull, tuning.rescue_likeness)
+    else:
+        fit = fitter.keyframe_fit(fitter.refined(quick))
+    return fit if evidence(person.samples, sample_from(models, picture, fit), limits) >= SURE else None

@@ -12,7 +12,7 @@ from tracker.results import Face, FrameResult
 from tracker.tracking import second_pass
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.losses import Loss
-from tracker.tracking.records import DOUBT, LOSS, NOBODY, ROW, doubt_of
+from tracker.tracking.records import DOUBT, LOSS, NOBODY, ROW, doubt_of, shape_in
 from tracker.tracking.spool import Spool
 from tracker.tracking.track import Track
 
@@ -73,22 +73,15 @@ class Recording:
 
     def _note_losses(self, rows: dict[Track, int], place: tuple[int, float, tuple[int, int]]) -> None:
         """Keep an empty row and a picture for each frame of a loss, until a new track starts about there."""
-        now = place[1]
+        going, self._lost, now = self._lost, [], place[1]
         for track, (row, _) in self._latest.items():
             if track not in rows:
-                self._lost.append(Loss(row, now, placement_around(track.step.fit.shape)))
-        new = [
-            (row, track.step.fit.prediction.placement)
-            for track, row in rows.items()
-            if track not in self._latest
-        ]
-        going, self._lost = self._lost, []
+                going.append(Loss(row, now, placement_around(shape_in(self._rows.read(row)["values"][0]))))
         for loss in going:
-            if (
-                after := next((row for row, placement in new if loss.is_ended_by(placement)), None)
-            ) is not None:
+            new = (track for track in rows if track not in self._latest)
+            if back := next((track for track in new if loss.is_ended_by(track.step.fit)), None):
                 for row, picture in loss.frames:
-                    self._losses.append(after, row, loss.before, loss.placement, picture)
+                    self._losses.append(rows[back], row, loss.before, loss.placement, picture)
             elif loss.is_short(now):
                 loss.keep(len(self._rows), self._tracker.frame)
                 self._rows.append(*place, *_EMPTY)

@@ -4,6 +4,7 @@ A stage changes nothing. It returns its result, which the frame loop keeps or dr
 """
 
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,7 @@ class Track:
     scene: np.ndarray  # the cells of the whole frame at the latest check that it passed
     sure_scene: np.ndarray  # and at the latest that left no doubt
     checked_at: float = 0.0  # its age at the latest identity check
+    doubted_at: float = inf  # and at the first of the latest ones, if only their prior let them pass
 
 
 def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> Step:

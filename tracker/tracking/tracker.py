@@ -24,10 +24,10 @@ from tracker.tracking.identity import (
     CUT_BELOW,
     FAINT,
     SURE,
+    Situation,
     evidence,
     sample_from,
-    track_odds,
-    track_prior,
+    verdict_on,
     was_met_badly,
 )
 from tracker.tracking.motion_gate import first_view, next_view, refine
@@ -136,22 +136,23 @@ class FaceTracker(BaseTracker):
         """Whether this is still the track's person, the right way up. If not, it starts again."""
         if righted(self.fitter, frame, track.step.fit.prediction, ways=1):
             return False
-        person, jump, track.checked_at = track.person, track.step.view.after_jump, track.step.age
+        person, jump, age = track.person, track.step.view.after_jump, track.step.age
         sample, scene = sample_from(self.models, frame, track.step.fit), scene_of(frame)
-        odds = track_odds(person.trusted, person.samples, sample, jump, self.models.thresholds)
-        if (
-            track_prior(jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0]) + odds
-            < SURE
-        ):
-            if jump is not None and jump < CUT_BELOW:
+        situation = Situation(
+            jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0], age - track.doubted_at
+        )
+        verdict = verdict_on(person.trusted, person.samples, sample, situation, self.models.thresholds)
+        if not verdict.stays:
+            if jump is not None and jump < CUT_BELOW and age <= track.doubted_at:
                 return False
-            if not was_met_badly(person.trusted, sample):
+            if not was_met_badly(person.trusted, sample, situation):
                 self.people.retract(person)
                 return False
             person.trusted, person.seen, person.waiting = sample, [], []
-        self.people.note(person, sample, self._now, odds >= SURE)
-        track.scene, track.vouched = scene, track.step.view.cells if odds >= SURE else track.vouched
-        track.sure_scene = scene if odds >= BEYOND_DOUBT else track.sure_scene
+        self.people.note(person, sample, self._now, sure := verdict.odds >= SURE)
+        track.checked_at, track.doubted_at = age, inf if sure else min(track.doubted_at, age)
+        track.scene, track.vouched = scene, track.step.view.cells if sure else track.vouched
+        track.sure_scene = scene if verdict.odds >= BEYOND_DOUBT else track.sure_scene
         if track.step.age < DOUBT_TIME:
             track.person = self.people.join_if_known(person)
         return True

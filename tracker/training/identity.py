@@ -135,6 +135,6 @@ def grow_identity(
     batch = partial(_batch, pool, labels, spoiler, len(centres.weight), True)
     train_network(
         "grown-identity", nn.ModuleList([network, centres]), batch, partial(_loss, network, centres),
-        GROWING_STEPS, run, slowed=[([centres.weight], 2.0)], replay=False, rate=GROWING_RATE,
+        GROWING_STEPS, run, slowed=[([*centres.parameters()], 2.0)], replay=False, rate=GROWING_RATE,
     )  # fmt: skip
     return network, lambda: batch()[0]
