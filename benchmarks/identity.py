@@ -218,12 +218,13 @@ def identity(data, split):
 
 def verification(data):
     """Over all pairs of photos of the people that training leaves out."""
-    models, labels, looks = FaceTracker().models, [], []
+    fitter, labels, looks = FaceTracker().fitter, [], []
+    models = fitter.models
     for folder in sorted((data / "lfw").iterdir())[800:]:
         for picture, rough in portraits(folder, models.detector):
             if face := models.confirmation_net.settle(picture, rough, 0.0):
                 labels.append(folder.name)
-                looks.append(embedding(models, picture, face.shape))
+                looks.append(embedding(models, picture, fitter.first_fit(picture, face).shape))
     pairs = np.triu_indices(len(labels), 1)
     cosines, same = (
         (np.array(looks) @ np.array(looks).T)[pairs],
