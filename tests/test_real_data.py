@@ -76,7 +76,7 @@ def test_no_ordinary_clip_is_taken_for_damaged(data):
 
 def test_identity(data):
     table = identity.montages(identity.cast_of(data, "test"))
-    for name, least in (("one pass", 77), ("second pass", 82)):
+    for name, least in (("one pass", 80), ("second pass", 83)):
         assert table[name]["wrong merges"] == 0 and table[name]["returns kept %"] >= least
 
 

@@ -174,7 +174,7 @@ class Face:
         "whether each of those units, and unit 28, is present",
     )  # fmt: skip
     filled = Output(
-        lambda values: values.item() == 1, "filled", "0 or 1", 0,
+        _number, "filled", "0 or 1", 0,
         "1 where the second pass found a face that the first had lost; it has no gaze or expression",
     )  # fmt: skip
     blendshapes = Output(

@@ -158,6 +158,6 @@ def test_avatars_are_driven_and_the_neutral_key_reaches_them(clip, monkeypatch):
 def test_a_window_out_of_sight_quits_only_where_that_means_closed(system, key, collins, monkeypatch):
     for name, value in {"namedWindow": None, "imshow": None, "waitKey": -1, "getWindowProperty": 0}.items():
         monkeypatch.setattr(f"cv2.{name}", lambda *_, value=value: value)
-    monkeypatch.setattr("subprocess.run", lambda *_, **__: subprocess.CompletedProcess([], 0))
+    monkeypatch.setattr("subprocess.call", lambda *_, **__: 0)
     monkeypatch.setattr("sys.platform", system)
     assert Window(np.zeros((0, 3), int)).show(collins, [], "") == key
