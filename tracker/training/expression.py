@@ -17,7 +17,7 @@ from tracker.training.networks import ExpressionNetwork
 from tracker.training.samples import Sample
 from tracker.training.spoil import Spoiler
 
-STEPS = 11_000
+STEPS = 20_000
 PUPPETS, REAL = 96, 32  # in a batch
 LOOSENESS, BEND, HARM = 0.45, 0.35, 0.35  # its windows are round fitted points, so well placed
 _LOOKS = channels("eyeLook")  # the eye network's business

@@ -16,7 +16,7 @@ from tracker.training.samples import EYE_PATCH, EYE_PATCH_STEP, EyeSample
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import DEVICE, pixel_grid, resized, sampled, tensor
 
-STEPS = 9000
+STEPS = 16_000
 PUPPETS, REAL = 168, 88  # in a batch
 REAL_TRUST = 0.7  # of a labeller's gaze, beside a puppet's exact one
 WIDTH, HEIGHT = EYE_SIZE
