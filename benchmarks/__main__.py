@@ -85,7 +85,7 @@ def main():
         show("While tracking, NME", ablation.tracking(data, split, chosen.every))
         show("The second pass, NME on spoilt frames", ablation.second_pass(data, split))
         show("Short losses", ablation.short_losses(data, split))
-        show("Spoilt photos, against their clean fit", ablation.photo_sets(data, split))
+        show("Spoilt photos, against their clean fit or the truth", ablation.photo_sets(data, split))
     if "speed" in chosen.only:
         show("Per frame", speed.per_frame(data, split, "dlib" in chosen.peers))
     if "commands" in chosen.only:
