@@ -19,7 +19,7 @@ from tracker.training.samples import FEW_PEOPLE, any_scenery, is_neutral
 SIDE = 176  # pixels
 PUPPETS_OF_KNOWN, PUPPETS_OF_STRANGER = 2, 4  # for each photo
 LEAST_SIZE = 60  # pixels of a stranger's face
-KINDS, PER_KIND = 128, 30  # clusters of like faces; and the fewest people for each, so that none is a person
+KINDS, PER_KIND = 128, 30  # clusters of like faces; and the fewest people for each, on average
 TURN = (0.22, 0.5)  # radians: the spread of pitch and of yaw
 MOST_OFF_CENTRE = 0.3  # window units from the nose's tip to the middle, in a photo that can dress a puppet
 
