@@ -24,8 +24,6 @@ _GAZES = slice(Face.gaze_right.at.start, Face.gaze_angle.at.stop)
 _IRISES = slice(Face.iris_left.at.start, Face.iris_right.at.stop)
 _UNITS, _PRESENT, _SHAPES = Face.action_units.at, Face.action_units_present.at, Face.blendshapes.at
 _POSE, _ANGLES, _SOLID = Face.pose.at, Face.head_angles.at, Face.landmarks_3d.at
-_CONFIDENCE, _PARTS = Face.confidence.at.start, Face.part_confidence.at.start
-_POINTS, _FILLED = Face.landmarks.at.start, Face.filled.at.start
 _OPENINGS = slice(Face.eye_open_left.at.start, Face.mouth_open.at.stop)
 
 
@@ -42,22 +40,11 @@ def _in_view(
     return seen, sureness
 
 
-@kernel
-def _write_points(shape: np.ndarray, scores: np.ndarray, visibility: np.ndarray, values: np.ndarray) -> None:
-    capped = scores.copy()
-    cap_by_visibility(capped, visibility)
-    values[_CONFIDENCE], values[_FILLED] = capped[0], 0
-    for part in range(1, len(capped)):
-        values[_PARTS + part - 1] = capped[part]
-    for i in range(POINTS):
-        values[_POINTS + 2 * i], values[_POINTS + 2 * i + 1] = shape[i, 0], shape[i, 1]
-
-
 class Analyser:
     def __init__(self, pack: Models, camera: Camera, analyse: bool) -> None:
         """Without `analyse`, only points, pose and openings are worked out."""
         self._pack, self._camera, self._analyse = pack, camera, analyse
-        self._model = HeadModel(**{name: pack.head[name] for name in HeadModel._fields})
+        self._model = HeadModel.of(pack.head)
         self._all_modes = np.concatenate([self._model.identity, self._model.expression])
         self._known = bool(camera.fx or camera.fy)
 
@@ -105,7 +92,9 @@ class Analyser:
         model, values, is_read = self._model, UNSEEN.copy(), reading.item(0) >= 0
         own = model.mean if baseline.head is None else baseline.head
         visibility, sureness = _in_view(shape, visibility, frame_size, model.noise)
-        _write_points(shape, scores, visibility, values)
+        cap_by_visibility(scores := scores.copy(), visibility)
+        values[Face.confidence.at], values[Face.part_confidence.at] = scores[0], scores[1:]
+        values[Face.landmarks.at], values[Face.filled.at] = shape.ravel(), 0
         head, line, intrinsics = self._fit(shape, sureness, own, model.expression, frame_size)
         in_camera(
             shape, intrinsics, line, head.rotation, head.scale, head.centre, head.shape,

@@ -27,6 +27,10 @@ class HeadModel(NamedTuple):
     slide: np.ndarray  # (Y, 3, 17): what keeps the jaw's points on the outline, for yaws from −90° to 90°
     noise: np.ndarray  # (68,): by how much each point misses the model
 
+    @classmethod
+    def of(cls, arrays: dict[str, np.ndarray]) -> "HeadModel":
+        return cls(*(arrays[name] for name in cls._fields))
+
 
 class HeadFit(NamedTuple):
     rotation: np.ndarray  # (3, 3)

@@ -43,7 +43,7 @@ def corrections(models: Models, fits: Sequence[Fit]) -> list[np.ndarray | None]:
     spoilt = np.log(spreads / usual).mean(1) > SPOILT
     if not spoilt.any():
         return [None] * len(fits)
-    head = HeadModel(**{name: models.head[name] for name in HeadModel._fields})
+    head = HeadModel.of(models.head)
     errors = np.linalg.inv(models.priors["whitening"][:, :UNKNOWNS].astype(float))
     apart = np.square(head.mean.T[:, None] - head.mean.T).sum(2)
     together = (1 - OWN_ALONE) * np.exp(-apart / (2 * OWN_REACH**2)) + OWN_ALONE * np.eye(POINTS)
@@ -67,11 +67,9 @@ def corrections(models: Models, fits: Sequence[Fit]) -> list[np.ndarray | None]:
 
 def _view(head: HeadModel, modes: np.ndarray, errors: np.ndarray, usual: np.ndarray, fit: Fit) -> _View:
     points, visibility = fit.points.astype(float), fit.prediction.visibility
-    sureness, both = (
-        (HIDDEN_SAY + (1 - HIDDEN_SAY) * visibility) / head.noise,
-        [*head.identity, *head.expression],
-    )
-    posed = fit_head(points, sureness, head.mean, np.array(both), head.slide, USUAL_DISTANCE)
+    sureness = (HIDDEN_SAY + (1 - HIDDEN_SAY) * visibility) / head.noise
+    both = np.concatenate([head.identity, head.expression])
+    posed = fit_head(points, sureness, head.mean, both, head.slide, USUAL_DISTANCE)
     solid = posed.shape.T.astype(float)
     gain = posed.scale / (1 + solid[:, 2:] / USUAL_DISTANCE)
 
@@ -87,5 +85,5 @@ def _view(head: HeadModel, modes: np.ndarray, errors: np.ndarray, usual: np.ndar
         for spread in (excess * (ERROR + HIDDEN_ERROR * (1 - visibility)), usual)
     )
     total = error + ordinary + loose @ loose.T + (UNEXPLAINED * posed.scale) ** 2 * np.eye(UNKNOWNS)
-    offset = (points - posed.centre - gain * solid[:, :2]).ravel() + seen(np.array(both)) @ posed.weights
+    offset = (points - posed.centre - gain * solid[:, :2]).ravel() + seen(both) @ posed.weights
     return _View(offset, seen(modes), error, np.linalg.inv(total))

@@ -46,6 +46,11 @@ def _corrected(
     return corrected, doubted, visible, total / POINTS
 
 
+def _views(fitted: np.ndarray, quick: Prediction, refined: Prediction) -> np.ndarray:
+    """An entry's `views`."""
+    return np.stack([fitted, fitted - quick.located, fitted - refined.located])
+
+
 def excess_of(seen: Prediction, near: Neighbours, refined: bool) -> float:
     """Of a prediction's log spread over what is usual for this person."""
     correction = near.views[REFINED_CORRECTION if refined else FRAME_CORRECTION]
@@ -153,7 +158,7 @@ class PersonFitter(Aligner):
     def entry(self, keyframe: Fit, points: np.ndarray, quick: Prediction, refined: Prediction) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""
         fitted = np.column_stack([points, keyframe.prediction.located[:, 2]])
-        views = np.stack([fitted, fitted - quick.located, fitted - refined.located])
+        views = _views(fitted, quick, refined)
         window = quick.window
         return Entry(
             key_of(quick.located, window),
@@ -167,7 +172,7 @@ class PersonFitter(Aligner):
     def seen_anew(self, entry: Entry, quick: Prediction, refined: Prediction) -> Entry:
         """The same entry, for another picture of the same points and what the networks said of that."""
         fitted = entry.views[FITTED]
-        views = np.stack([fitted, fitted - quick.located, fitted - refined.located])
+        views = _views(fitted, quick, refined)
         appearance = self.appearance(quick.window, fitted[:, :2].copy())
         return replace(entry, window=quick.window, views=views, appearance=appearance, blurred=None)
 

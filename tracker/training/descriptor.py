@@ -8,7 +8,8 @@ from tracker.alignment.descriptor import LENGTH, descriptor_of
 from tracker.geometry.window import cut
 from tracker.training.bank import stored_placement
 from tracker.training.networks import in_bytes
-from tracker.training.portraits import SIDE, Portrait, first_photos, is_known, kinds_of
+from tracker.training.portraits import Portrait, first_photos, is_known, kinds_of
+from tracker.training.samples import SIDE
 from tracker.training.spoil import Spoiler
 from tracker.training.tensors import tensor
 

@@ -14,9 +14,8 @@ from tracker.training.bank import Bank
 from tracker.training.puppets import acting
 from tracker.training.puppets.puppet import PHOTO_DISTANCE, Puppet
 from tracker.training.puppets.rig import Rig
-from tracker.training.samples import FEW_PEOPLE, any_scenery, is_neutral
+from tracker.training.samples import FEW_PEOPLE, SIDE, any_scenery, is_neutral
 
-SIDE = 176  # pixels
 PUPPETS_OF_KNOWN, PUPPETS_OF_STRANGER = 2, 4  # for each photo
 LEAST_SIZE = 60  # pixels of a stranger's face
 KINDS, PER_KIND = 128, 30  # clusters of like faces; and the fewest people for each, on average
