@@ -5,7 +5,22 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks import ablation, accuracy, behaviour, commands, events, identity, pose, speed, steadiness
+from benchmarks import (
+    ablation,
+    accuracy,
+    behaviour,
+    clips,
+    commands,
+    events,
+    held,
+    identity,
+    pose,
+    real_events,
+    repeatability,
+    speed,
+    steadiness,
+    strangers,
+)
 from benchmarks.ours import Ours
 from benchmarks.peers import Peer
 
@@ -33,6 +48,7 @@ def main():
         "identity",
         "pose",
         "behaviour",
+        "expression",
         "events",
         "ablation",
         "speed",
@@ -64,7 +80,8 @@ def main():
     if "clips" in chosen.only:
         show("Whole clips", steadiness.whole_clips(data, split, runners, Peer("refined", data)))
     if "identity" in chosen.only:
-        show("Identity", identity.identity(data, split))
+        show("Identity", identity.identity(data, split) | strangers.strangers(data))
+        show("Strangers of one group and sex", strangers.false_matches(data))
         show("Verification", identity.verification(data))
     if "pose" in chosen.only:
         show("AFLW2000", pose.on_aflw(data, Peer("landmarker", data)))
@@ -78,7 +95,13 @@ def main():
         show("London", behaviour.on_london(data))
         show("Puppet pictures (synthetic)", behaviour.on_puppets(data, split, labeller))
         show("Real clips", behaviour.on_clips(data, split, labeller))
+    if "expression" in chosen.only:
+        paths = [clip["path"] for clip in clips.listed(data, split, "one")]
+        show("Repeatability", repeatability.repeatability(paths, Peer("landmarker", data)))
+        show("At rest", repeatability.at_rest(data))
+        show("Held for three seconds", held.held(data, split))
     if "events" in chosen.only:
+        show("Events on real clips (model-labelled)", real_events.real_events(data, split))
         show("Events (synthetic)", events.events(data, split))
     if "ablation" in chosen.only:
         show("Without a locator", ablation.without_locator(data, split))

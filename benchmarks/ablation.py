@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from benchmarks import accuracy, cast, clips
+from benchmarks.identity import portraits
 from benchmarks.ours import Ours, one_and_two_passes
 from benchmarks.steadiness import CAP, disturbance
 from tracker import FaceTracker, align_photos
@@ -18,11 +19,11 @@ from tracker.geometry.measures import nme
 from tracker.geometry.shapes import eye_centres
 from tracker.pipelines.evaluation import Evaluation, evaluate
 from tracker.tracking.published import PublishedTracker
-from tracker.training.faces import load_faces
-from tracker.training.gallery import build_published
+from tracker.training.data.bank import face_of, stacked
+from tracker.training.fitting.gallery import build_published
 from tracker.training.puppets import acting, film
-from tracker.training.unlabelled import portraits
 from tracker.tuning import Tuning
+from tracker.video.pictures import labelled_pictures
 
 EYE_NOISE = 0.04  # of the distance between the eye centres
 
@@ -43,7 +44,9 @@ def without_locator(data, split):
     faces, hog, rng = (accuracy.all_labelled(data, split), load_models().published, np.random.default_rng(0))
     eyes = [eye_centres(shape) for _, shape in faces]
     starts = [pair + rng.normal(0, EYE_NOISE * np.linalg.norm(pair[0] - pair[1]), (2, 2)) for pair in eyes]
-    by_grey = build_published(load_faces(data / "300w/train"), hog.mesh, grey_levels)
+    by_grey = build_published(
+        stacked(face_of(*pair) for pair in labelled_pictures(data / "300w/train")), hog.mesh, grey_levels
+    )
     aligners = {"global AAM": replace(hog, neighbours=0)}
     for name, aligner in (("HOG", hog), ("grey", by_grey)):
         aligners |= {f"LC-AAM, {name}, K = {k}": replace(aligner, neighbours=k) for k in (10, 20, 50, 100)}
@@ -80,6 +83,7 @@ def tracking(data, split, every):
         "+ good set": Tuning(rescue_below=0.0),
         "+ rescue, β = 1/k": Tuning(solve_blend=False),
         "+ rescue": Tuning(),
+        "that, without the good set's appearance term": Tuning(good_weight=0.0),
     }
     errors = {name: [] for name in (*stages, "+ second pass")}
     for frames, truths in accuracy.sequences(data, split, every):
@@ -173,9 +177,7 @@ def _people(data, split, rng):
     fitter, folders = FaceTracker().fitter, sorted((data / "lfw").iterdir())
     for folder in folders[800:] if split == "test" else folders[700:800]:
         found = portraits(folder, fitter.models.detector)
-        settled = (
-            (picture, fitter.models.confirmation_net.settle(picture, rough, 0)) for picture, rough in found
-        )
+        settled = ((picture, fitter.models.settle(picture, rough, 0)) for picture, rough in found)
         yield "LFW", [(picture, fitter.first_fit(picture, seen).shape) for picture, seen in settled if seen]
     for puppet in cast.puppets(data, split, 30):
         acts = [acting.any_act(rng, acting.any_rotation(rng, False)) for _ in range(9)]

@@ -11,7 +11,7 @@ from benchmarks.ours import one_and_two_passes
 from tracker import FaceTracker
 from tracker.geometry.measures import FAILED_NME, USABLE_NME, nme
 from tracker.pipelines.evaluation import Evaluation, evaluate
-from tracker.training.sequences import animated
+from tracker.training.augment.sequences import animated
 from tracker.video.pictures import labelled_pictures
 
 FOLDERS = {"test": ("common", "challenging"), "tune": ("validation",)}

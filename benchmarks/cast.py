@@ -9,7 +9,7 @@ from benchmarks.clips import noisy
 from tracker import Face, FaceTracker
 from tracker.geometry.shapes import LOWER, UPPER
 from tracker.results import UNSEEN
-from tracker.training.bank import model_labelled
+from tracker.training.data.bank import face_of
 from tracker.training.puppets.film import Role, filmed
 from tracker.training.puppets.puppet import Puppet
 from tracker.training.puppets.rig import Rig
@@ -40,7 +40,8 @@ def puppets(data, split, count):
     for path in rng.permutation(paths):
         picture = read_picture(path)
         for face in aligner.models.detector.detect(picture)[:1]:
-            photo = model_labelled(aligner, picture, face.placement, split)
+            seen = aligner.models.settle(picture, face.placement, -np.inf)
+            photo = face_of(picture, aligner.first_fit(picture, seen).shape)
             if split == "test" or _is_plain(photo.shape):
                 yield Puppet(rig_of(data), photo, True, rng)
                 if (count := count - 1) == 0:

@@ -13,8 +13,8 @@ import av
 import cv2
 
 from benchmarks import clips
-from benchmarks.client import OFFLINE
 from benchmarks.peers import HERE, peer_python
+from tracker.training.labelling.client import OFFLINE
 
 FACETRACK = [sys.executable, "-m", "tracker"]
 DECODE = """import av, sys

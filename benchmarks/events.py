@@ -12,7 +12,7 @@ from benchmarks.cast import FOCAL, puppets
 from benchmarks.event_scripts import Script
 from tracker import FaceTracker
 from tracker.analysis.events import KINDS
-from tracker.output.people import People
+from tracker.output.lab.people import Observer
 from tracker.output.sink import pour
 from tracker.results import FrameResult
 from tracker.tracking.recording import Recording
@@ -55,7 +55,7 @@ def tracked(frames, rate):
 
 def found_in(results):
     """The events of the left and of the right person, under whatever ids."""
-    pour(results, [everyone := People()])
+    pour(results, [everyone := Observer()])
     sides = [[], []]
     for person in everyone.people:
         side = int(np.nanmedian(person.signals.position[:, 0]) > 0)

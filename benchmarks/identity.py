@@ -8,9 +8,10 @@ import numpy as np
 from benchmarks import clips
 from benchmarks.ours import Ours, one_and_two_passes
 from tracker import FaceTracker
-from tracker.alignment.identity import embedding
-from tracker.tracking.people import People
-from tracker.training.unlabelled import portraits
+from tracker.geometry.picture import grey
+from tracker.tracking.identity import VECTOR, sample_from
+from tracker.tracking.people import Enrolment, People
+from tracker.video.pictures import pictures_in, read_picture
 
 MONTAGES, STRETCH, TILE = 40, 30, 200
 LEFT, RIGHT = np.array([150, 170]), np.array([490, 190])
@@ -193,10 +194,10 @@ def names(data, cast=5, enrolled=3):
         people += [samples] * (len(samples) > enrolled)
     given = defaultdict(list)
     for first in range(0, len(people) - cast + 1, cast):
-        known = {who: np.vstack(people[who][:enrolled]) for who in range(first, first + cast)}
+        known = {who: Enrolment(np.vstack(people[who][:enrolled])) for who in range(first, first + cast)}
         for who in range(first - cast, first + cast):
             for sample in people[who][enrolled:]:
-                name = People(tracker.tuning, tracker.models.thresholds, known).meet(sample, [], 0).name
+                name = People(tracker.tuning, tracker.people.odds, known).meet(sample, [], 0).name
                 given[who in known].append((name == who, name not in (who, None)))
     return {
         "trials": len(given[True]) + len(given[False]),
@@ -216,15 +217,26 @@ def identity(data, split):
     }
 
 
+def portraits(folder, detector):
+    """Each photo in a folder, with a rough window on the face nearest its middle."""
+    for picture in (grey(read_picture(path)) for path in pictures_in(folder)):
+        if faces := detector.detect(picture):
+            middle = np.array(picture.shape[::-1]) / 2
+            yield (
+                picture,
+                min(faces, key=lambda face: np.linalg.norm(face.centre - middle) / face.size).placement,
+            )
+
+
 def verification(data):
-    """Over all pairs of photos of the people that training leaves out."""
+    """Over all pairs of photos of LFW's test people."""
     fitter, labels, looks = FaceTracker().fitter, [], []
     models = fitter.models
     for folder in sorted((data / "lfw").iterdir())[800:]:
         for picture, rough in portraits(folder, models.detector):
-            if face := models.confirmation_net.settle(picture, rough, 0.0):
+            if face := models.settle(picture, rough, 0.0):
                 labels.append(folder.name)
-                looks.append(embedding(models, picture, fitter.first_fit(picture, face).shape))
+                looks.append(sample_from(models, picture, fitter.first_fit(picture, face).shape)[0, VECTOR])
     pairs = np.triu_indices(len(labels), 1)
     cosines, same = (
         (np.array(looks) @ np.array(looks).T)[pairs],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-SERVER = runpy.run_path(Path(__file__).with_name("landmarker_server.py"))
+SERVER = runpy.run_path(Path(__file__).parents[1] / "tracker/training/labelling/server.py")
 DLIB_MODEL = "/usr/share/dlib/shape_predictor_68_face_landmarks.dat"  # Debian's libdlib-data
 
 

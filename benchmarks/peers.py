@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.client import LANDMARKER, SERVER, Client, environment
+from tracker.training.labelling.client import LANDMARKER, SERVER, Client, environment
 
 HERE = Path(__file__).parent
 

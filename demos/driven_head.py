@@ -14,7 +14,7 @@ from tracker import DEMO_CLIP, track_video
 from tracker.training.puppets.raster import interpolated, normals_of, rasterised
 
 SIDE = 360  # pixels
-HEAD = dict(np.load(Path(__file__).with_name("head.npz")))
+HEAD = dict(np.load(Path(__file__).parents[1] / "models/avatar.npz"))
 TRIANGLES, MOVES = HEAD["triangles"].astype(np.int32), np.float32(HEAD["step"]) * HEAD["moves"].mT
 TONES = np.array([200, 200, 60, 120, 250, 250, 0, 250, 0, 40])  # of each part, and last of the background
 EYES = {5: "Left", 7: "Right"}  # the parts that are eyeballs

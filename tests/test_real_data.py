@@ -6,11 +6,12 @@ Processors round differently, which can tip a borderline face. The bars leave ro
 import numpy as np
 import pytest
 
-from benchmarks import ablation, accuracy, behaviour, clips, identity, pose, steadiness
+from benchmarks import ablation, accuracy, behaviour, clips, identity, pose, steadiness, strangers
 from benchmarks.ours import Ours
-from tracker import FaceTracker, track_video
+from tracker import FaceTracker, find_faces, track_video
 from tracker.pipelines.evaluation import evaluate
 from tracker.tracking.published import PublishedTracker
+from tracker.video.pictures import pictures_in, read_picture
 from tracker.video.reader import Video
 
 
@@ -79,6 +80,13 @@ def test_identity(data):
         assert table[name]["wrong merges"] == 0 and table[name]["returns kept %"] >= least
 
 
+def test_strangers_in_one_studio_are_never_merged_or_misnamed(data):
+    photos = pictures_in(data / "london")
+    assert strangers.in_turn([*map(read_picture, photos[:50])])["wrong merges"] == 0
+    found = find_faces(photos, people={"Ann": photos[0]}, analyse=False)
+    assert [photo.path for photo in found if any(face.person for face in photo.faces)] == photos[:1]
+
+
 def test_pose_agrees_with_openface(data):
     for row in pose.against_openface(data).values():
         assert row["correlation"] >= 0.9 and 0.75 <= row["slope"] <= 1.2
@@ -91,7 +99,7 @@ def test_pose_on_aflw(data):
 
 def test_neutral_faces_that_look_into_the_camera(data):
     row = behaviour.on_london(data)["ours"]
-    assert row["gaze from the camera °"] < 5 and row["mean unit present %"] < 4
+    assert row["gaze from the camera °"] < 5 and row["mean unit present %"] < 1.5
 
 
 def test_level_heads_read_level_and_clean_profiles_are_trusted(data):

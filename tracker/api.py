@@ -9,6 +9,7 @@ from tracker.output.drawing import draw_faces
 from tracker.output.loading import load_results
 from tracker.output.summary import Summary
 from tracker.output.table import to_arrays, to_dataframe
+from tracker.pipelines.calibration import calibrate
 from tracker.pipelines.faces import PhotoResult, find_faces, photos_to_dataframe
 from tracker.pipelines.photos import align_photos, enrol
 from tracker.pipelines.video import DEMO_CLIP, process_video, track_video
@@ -31,6 +32,7 @@ __all__ = [
     "Summary",
     "TrackerError",
     "align_photos",
+    "calibrate",
     "draw_faces",
     "enrol",
     "find_faces",

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
+from tracker.geometry.measures import LEAST_SPAN
 from tracker.geometry.shapes import PARTS, POINTS
 
 ACTION_UNITS = tuple(f"AU{n:02}" for n in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45))
@@ -123,7 +124,7 @@ class Face:
     confidence = Output(
         _number, "confidence", "0 to 1", 4,
         "the chance that the mean point error is under 6 % of the distance between the outer eye corners,"
-        " which on a turned face is taken as at least 0.53 of its size",
+        f" which on a turned face is taken as at least {LEAST_SPAN} of its size",
     )  # fmt: skip
     pose = Output(
         lambda values: Pose(*values.tolist()), _each("pose_{}", "Tx Ty Tz Rx Ry Rz".split()),

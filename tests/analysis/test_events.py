@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.output.faces import face
-from tracker.analysis.episodes import Clock
-from tracker.analysis.events import Signals, brow_height, find_events
+from tracker.analysis.episodes import Clock, smoothed
+from tracker.analysis.events import BROW_POINTS, Signals, brow_height, find_events
 from tracker.geometry.shapes import PARTS
 from tracker.results import ACTION_UNITS
 
@@ -27,6 +27,7 @@ class Script:
             noisy([0.3, 0.3], 0.005), noisy(0.01, 0.002), noisy(20, 0.3), noisy(1, 0),
             noisy([0, 0, 0], 0.003), noisy(at, 1),
             noisy([0, 0.5, -1], 0.01), {unit: noisy(0.2, 0.05) for unit in ACTION_UNITS},
+            {}, noisy([0, 0], 0),
         )  # fmt: skip
 
     def during(self, start, end, ramp=0.07):
@@ -42,6 +43,11 @@ class Script:
 
     def events(self, *others):
         return [(event.kind, event.start, event.end) for event in find_events(self.signals, others)[0]]
+
+
+def seconds_watched(signals):
+    spans = signals.clock.until - signals.clock.time
+    return {kind: round(spans[seen].sum(), 6) for kind, seen in find_events(signals)[1].items()}
 
 
 def near(*events):
@@ -87,23 +93,52 @@ def test_jitter_on_a_small_face_is_no_blink():
     assert script.events() == []
 
 
-def test_expressions_are_measured_from_rest_but_a_held_smile_is_a_smile(script):
+def test_expressions_come_from_units_and_a_held_smile_is_a_smile(script):
     units = script.signals.units
     units["AU12"] += 3 * script.during(2, 4, 0.2)
-    units["AU01"] += 2 + script.during(6, 7, 0.2)  # brows that look raised at rest
-    units["AU02"] += 2 + script.during(6, 7, 0.2)
-    script.signals.brow_height[:] += 4 * script.during(6, 7, 0.2) - 5 * script.during(8, 9, 0.2)
+    units["AU01"] += 2 * script.during(6, 7, 0.2)
+    units["AU02"] += 2 * script.during(6, 7, 0.2)
+    script.signals.brow_height[:] += 4 * script.during(4.5, 5.5, 0.2) - 5 * script.during(8, 9, 0.2)
     assert script.events() == near(("smile", 2, 4), ("brow_raise", 6, 7))
+    units["AU01"][:] = np.nan  # only then do the points speak
+    assert script.events() == near(("smile", 2, 4), ("brow_raise", 4.5, 5.5))
     units["AU12"][:] = 3
     assert script.events()[:1] == near(("smile", 0, 10))
 
 
+def test_a_snarl_is_no_smile_a_happy_sentence_is_one_and_a_grimace_is_no_speech(script):
+    units, lips = script.signals.units, script.signals.mouth_open
+    units["AU12"] += 3 * script.during(0.5, 1.5) + 3 * (script.during(3, 3.7) + script.during(4.3, 5))
+    units["AU10"] += 4.5 * script.during(0.5, 1.5)
+    lips += 0.1 * (script.waves(2.8, 5, 0.5) ** 2 + script.waves(7, 4, 0.5) ** 2)
+    units["AU05"] += 4 * script.during(6.8, 9.2)
+    assert script.events() == near(("speech", 2.8, 5.3), ("smile", 3, 5))
+
+
+def test_a_look_down_is_no_blink_and_a_bowed_head_has_no_closure(script):
+    script.shut(1, 1.45, depth=0.65, unit=2)
+    script.shut(4, 7)
+    script.signals.head_angles[:, 0] += 0.5 * script.during(3.5, 7.5, 0.8)
+    assert script.events() == []
+
+
+def test_every_frame_rate_is_smoothed_alike():
+    for rate in (12, 15, 25, 30, 60, 120):
+        wave = Script(rate).waves(0, 20, 0.5)
+        assert smoothed(Script(rate).signals.clock, wave, 0.12).std() / wave.std() == pytest.approx(
+            0.89, abs=0.04
+        )
+
+
 def test_the_brows_height_is_the_same_at_any_pose():
+    def height(one):
+        return brow_height(one.landmarks_3d[None, BROW_POINTS], np.array([one.pose[3:]])).item()
+
     turned, level = face(at=(200, 50, 900), head=(25, -50, 30)), face()
-    before = brow_height(level)
-    assert brow_height(turned) == pytest.approx(before)
+    before = height(level)
+    assert height(turned) == pytest.approx(before)
     level.landmarks_3d[17:27, 1] -= 5
-    assert brow_height(level) == pytest.approx(before + 5)
+    assert height(level) == pytest.approx(before + 5)
 
 
 def test_nods_and_shakes_go_to_and_fro_and_a_glance_does_not(script):
@@ -150,7 +185,7 @@ def test_nothing_is_found_or_counted_as_watched_where_the_part_is_hidden():
     script.signals.units["AU12"][150:153] = script.signals.gaze[:] = np.nan
     script.signals.parts["eye_left"][:120] = script.signals.parts["eye_right"][:150] = 0.1
     assert script.events() == near(("smile", 1, 5), ("smile", 5.1, 9), ("blink", 7, 7.2))
-    watched = find_events(script.signals)[1]
+    watched = seconds_watched(script.signals)
     assert [watched[kind] for kind in ("blink", "smile", "nod", "look_camera")] == pytest.approx(
         [6, 9.9, 10, 0]
     )
@@ -161,9 +196,9 @@ def test_eyes_of_too_few_pixels_get_no_count_of_blinks():
     script.shut(2, 2.2), script.shut(7, 7.2)
     script.signals.pixels_per_mm[:150] = 0.3
     assert script.events() == near(("blink", 7, 7.2))
-    assert 5 <= find_events(script.signals)[1]["blink"] < 6
+    assert 5 <= seconds_watched(script.signals)["blink"] < 6
 
 
 def test_a_slow_video_claims_no_count_of_quick_events():
-    watched = find_events(Script(rate=2).signals)[1]
+    watched = seconds_watched(Script(rate=2).signals)
     assert (watched["blink"], watched["speech"], watched["smile"]) == (0, 0, 10)

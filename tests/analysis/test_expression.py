@@ -7,7 +7,8 @@ import pytest
 from benchmarks import cast
 from tracker import FaceTracker
 from tracker.analysis.baseline import Baseline
-from tracker.training.lids import shut_eyes
+from tracker.analysis.blendshapes import CHANNELS
+from tracker.training.augment.lids import shut_eyes
 from tracker.training.puppets.acting import act
 from tracker.training.puppets.film import at_rest
 
@@ -66,13 +67,19 @@ def test_nothing_is_read_behind_sunglasses_or_a_mask(collins, frames):
     assert np.isnan([faces[1].action_units["AU12"], faces[1].action_units_present["AU25"]]).all()
 
 
-def test_a_rest_is_everyones_at_first_then_the_persons_own_within_bounds():
-    baseline, usual, most = Baseline(), np.array([0.03, 0.03]), np.array([0.2, 0.1])
-    baseline.add_expression(np.array([0.15, 0.9]), usual, most)
-    np.testing.assert_allclose(baseline.rest, usual)
-    for number in range(1000):  # low brows that are often lower still, and a smile throughout
-        baseline.add_expression(np.array([0.15 + 0.5 * (number % 7 < 3), 0.9]), usual, most)
-    np.testing.assert_allclose(baseline.rest, (0.15, 0.1), atol=0.002)
+def test_a_rest_is_learnt_only_from_a_half_of_the_face_that_is_at_rest():
+    def shapes(**values):
+        return np.array([values.get(name, 0.02) for name in CHANNELS], np.float32)
+
+    baseline, usual, most = Baseline(), shapes(), np.full(len(CHANNELS), 0.45)
+    for _ in range(200):  # low brows, and a smile with its raised cheek throughout
+        baseline.add_expression(
+            shapes(browDownLeft=0.1, mouthSmileLeft=0.6, cheekSquintLeft=0.1), usual, most
+        )
+    np.testing.assert_allclose(baseline.rest, shapes(browDownLeft=0.1), atol=0.005)
+    for _ in range(2000):  # and then a far longer frown
+        baseline.add_expression(shapes(browDownLeft=0.5), usual, most)
+    np.testing.assert_allclose(baseline.rest, shapes(browDownLeft=0.1), atol=0.005)
 
 
 @pytest.fixture(scope="module")

@@ -140,7 +140,7 @@ def test_avatars_are_driven_and_the_neutral_key_reaches_them(clip, monkeypatch):
 
     taken = []
     monkeypatch.setattr("tracker.pipelines.live.Window", Keys)
-    monkeypatch.setattr("tracker.output.avatar.Neutral.take", lambda self: taken.append(self))
+    monkeypatch.setattr("tracker.output.avatars.motion.Neutral.take", lambda self: taken.append(self))
     with socket.socket(type=socket.SOCK_DGRAM) as vmc, socket.socket(type=socket.SOCK_DGRAM) as link:
         command = ["live", "--camera", str(clip), "--mirror"]
         for flag, receiver in (("--vmc", vmc), ("--livelink", link)):

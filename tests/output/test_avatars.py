@@ -11,10 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from tests.output.faces import face, frames
 from tracker import TrackerError
-from tracker.output.livelink import LiveLinkSender
-from tracker.output.opentrack import OpentrackSender
-from tracker.output.performer import Performer
-from tracker.output.vmc import VmcSender
+from tracker.analysis.calibration import Calibration
+from tracker.output.avatars.livelink import LiveLinkSender
+from tracker.output.avatars.opentrack import OpentrackSender
+from tracker.output.avatars.performer import Performer
+from tracker.output.avatars.vmc import VmcSender
 from tracker.results import BLENDSHAPES
 
 # Unreal's EARFaceBlendShape.
@@ -280,3 +281,14 @@ def test_an_unknown_host_is_named(monkeypatch):
     monkeypatch.setattr(socket, "gethostbyname", unknown)
     with pytest.raises(TrackerError, match="--vmc: unknown host 'studio'"):
         VmcSender("studio:39539")
+
+
+def test_a_calibration_stands_for_the_first_second_and_gives_the_range(receiver):
+    reach = np.where(np.char.startswith(BLENDSHAPES, "mouthSmile"), 0.4, 1)
+    with closing(
+        LiveLinkSender(receiver.address, people={"Ann": Calibration(None, None, None, reach)})
+    ) as sender:
+        smiling = [face(person="Ann", mouthSmileLeft=0.4)] * 40
+        assert receiver.play(sender, smiling)[-1]["MouthSmileLeft"] == pytest.approx(1)
+        sender.take_neutral()
+        assert receiver.play(sender, smiling)[-1]["MouthSmileLeft"] == pytest.approx(0, abs=1e-3)

@@ -5,7 +5,8 @@ import pytest
 
 from tests.helpers import encode
 from tests.output.faces import face, frames
-from tracker.output import report
+from tracker.output.lab import report
+from tracker.output.lab.people import Observer
 from tracker.output.sink import pour
 from tracker.output.summary import Summary
 from tracker.video.reader import Video
@@ -16,7 +17,10 @@ def page_of(tmp_path):
     def page_of(script, **settings):
         video = Video(encode(tmp_path / "a.mp4", [np.zeros((16, 16, 3), np.uint8)] * len(script)))
         results = frames(script, rate=10)
-        pour(results, [report.Report(tmp_path / "a.html", video, Summary(), settings)])
+        pour(
+            results,
+            [seen := Observer(), report.Report(tmp_path / "a.html", seen, video, Summary(), settings)],
+        )
         return (tmp_path / "a.html").read_text("utf-8")
 
     return page_of

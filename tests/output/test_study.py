@@ -7,9 +7,10 @@ import pandas
 import pytest
 
 from tests.output.faces import face, frames
-from tracker.output.index import write_index
+from tracker.output.lab.index import write_index
+from tracker.output.lab.people import Observer
+from tracker.output.lab.study import STUDY_COLUMNS, EventsCsv, StudyVideo, write_study
 from tracker.output.sink import pour
-from tracker.output.study import STUDY_COLUMNS, EventsCsv, StudyVideo, write_study
 from tracker.output.summary import Summary
 
 SHUT = {"eye_open_left": 0.02, "eye_open_right": 0.02, "AU45": 5}
@@ -19,9 +20,11 @@ AWAY = (0, 1, -1)
 @pytest.fixture
 def tracked(tmp_path):
     def tracked(name, results, error=""):
-        pour(results, [sink := EventsCsv(tmp_path / "events.csv")])
+        pour(results, [sink := Observer(), EventsCsv(tmp_path / "events.csv", sink)])
         totals = json.loads(json.dumps(sink.totals()))  # as the record keeps them
-        return StudyVideo(name, Summary(error=error), totals, Path(f"{name}.csv"), Path(f"{name}.html"))
+        return StudyVideo(
+            name, Path(name), Summary(error=error), totals, Path(f"{name}.csv"), Path(f"{name}.html")
+        )
 
     return tracked
 
@@ -65,7 +68,7 @@ def test_no_event_spans_an_absence_or_a_hole_in_the_video(tmp_path, tracked):
 
 def test_a_row_for_each_name_or_else_id_and_for_each_video_with_nobody(tmp_path, tracked):
     script = [[face(0), face(1, at=(300, 0, 600))]] * 30 + [face(0, person="Ann"), face(2, person="Ann")] * 15
-    failed = StudyVideo("c\udce9", Summary(error="no video stream"))
+    failed = StudyVideo("c\udce9", Path(), Summary(error="no video stream"))
     table = study(tmp_path, failed, tracked("b", frames([None] * 3)), tracked("a", frames(script)))
     assert table.columns.tolist() == STUDY_COLUMNS
     assert table[["video", "face_id", "person", "seconds_seen", "problem"]].astype(object).fillna(

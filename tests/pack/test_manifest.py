@@ -15,18 +15,30 @@ from tracker.geometry.measures import nme
 from tracker.pack.manifest import MANIFEST, write_thresholds
 from tracker.tracking.published import PublishedTracker
 
-RELEASE = "7f6abfe"  # the last commit whose models were of format 2
 
-
-@pytest.fixture(scope="module")
-def format_2(tmp_path_factory):
-    command = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE, "models"]
+def released(commit, tmp_path_factory):
+    command = ["git", "-C", Path(__file__).parents[2], "archive", commit, "models"]
     if not shutil.which("git") or (run := subprocess.run(command, capture_output=True)).returncode:
         pytest.skip("the released models are only in the repository's history")
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(fileobj=io.BytesIO(run.stdout)) as archive:
         archive.extractall(folder, filter="data")
     return folder / "models"
+
+
+@pytest.fixture(scope="module")
+def format_2(tmp_path_factory):
+    return released("7f6abfe", tmp_path_factory)
+
+
+def test_format_3_keeps_its_own_networks_but_that_of_identity(tmp_path_factory, collins):
+    old = FaceTracker(models=(folder := released("631253a", tmp_path_factory)))
+    (face,) = [old.update(collins) for _ in range(5)][-1]
+    assert face.face_id == 0 and face.action_units["AU12"] > 2 and face.confidence > 0.9
+    assert {role for role in old.models.terms if old.models.path(role).parent != folder} == {
+        "identity",
+        "odds",
+    }
 
 
 def test_released_models_track_with_their_own_files_and_are_left_as_they_were(format_2, demo_frames):
@@ -75,7 +87,7 @@ def test_what_a_pack_lacks_is_the_shipped_ones_and_what_it_names_must_be_there(t
 @pytest.mark.parametrize(
     "text, message",
     [
-        ('{"format": 4}', "newer"),
+        ('{"format": 5}', "newer"),
         ('{"format": 1}', "no longer"),
         ('{"format": 3}', "no readable"),
         ("[", "no readable"),

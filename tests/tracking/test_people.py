@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 
 from benchmarks.ours import one_and_two_passes
+from tests.helpers import encode
 from tracker import FaceTracker, TrackerError, enrol, track_video
+from tracker.alignment.colours import colours_of
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import SURE, Situation, sample_of, verdict_on
-from tracker.tracking.people import People
+from tracker.tracking.identity import SURE, Odds, evidence, sample_from, sample_of
+from tracker.tracking.people import Enrolment, People
 from tracker.tuning import Tuning
+from tracker.video.reader import Video
 
 
 def ids(faces):
@@ -89,12 +92,13 @@ def test_a_full_good_set_drops_the_commonplace_and_keeps_the_rare(collins):
 
 
 def strangers(count):
-    vectors = np.random.default_rng(0).normal(size=(count, 96))
-    return [sample_of(vector / np.linalg.norm(vector), np.zeros((68, 2)), 0.03) for vector in vectors]
+    """Of clear faces."""
+    vectors = np.random.default_rng(0).normal(size=(count, 256))
+    return [sample_of(load_models(), 0.8 * vector / np.linalg.norm(vector)) for vector in vectors]
 
 
 def test_hundreds_of_people_keep_their_ids_and_only_the_latest_their_good_sets():
-    people, samples = People(Tuning(), load_models().thresholds, {}), strangers(300)
+    people, samples = People(Tuning(), Odds.of(load_models()), {}), strangers(300)
     for now, sample in enumerate(samples):
         people.meet(sample, [], now).good.entries = ["a frame"]
     assert [people.meet(sample, [], 300).id for sample in samples] == list(range(300))
@@ -102,14 +106,14 @@ def test_hundreds_of_people_keep_their_ids_and_only_the_latest_their_good_sets()
 
 
 def test_people_are_bounded_and_ids_are_never_reused():
-    people = People(Tuning(remembered_people=3), load_models().thresholds, {})
+    people = People(Tuning(remembered_people=3), Odds.of(load_models()), {})
     assert [people.meet(sample, [], now).id for now, sample in enumerate(strangers(6))] == list(range(6))
     assert list(people.known) == [3, 4, 5] and people.forgotten == 3
 
 
 def test_two_who_were_seen_together_are_never_joined_and_neither_gets_the_name():
     (sample,) = strangers(1)
-    people = People(Tuning(), load_models().thresholds, {"Ann": sample})
+    people = People(Tuning(), Odds.of(load_models()), {"Ann": Enrolment(sample)})
     first = people.meet(sample, [], 0)
     assert first.name == "Ann"
     twin = people.meet(sample, [first], 0)
@@ -117,22 +121,48 @@ def test_two_who_were_seen_together_are_never_joined_and_neither_gets_the_name()
     assert people.meet(sample, [], 0).id == 2  # it could be either, so it is neither
 
 
-def test_a_doubtful_likeness_passes_in_one_scene_and_for_a_moment_of_commotion_but_no_jump_clears_it():
-    limits, (trusted, other) = load_models().thresholds, strangers(2)
-    cosine = limits.even_cosine + limits.followed_cosine - 1 / limits.cosine_odds
-    apart = other - (other[0, :-3] @ trusted[0, :-3]) * trusted
-    sample = trusted.copy()
-    sample[0, :-3] = cosine * trusted[0, :-3] + (1 - cosine**2) ** 0.5 * apart[0, :-3] / np.linalg.norm(
-        apart[0, :-3]
+def test_a_likeness_that_would_do_among_few_does_not_among_many():
+    first, *others = strangers(200)
+    odds = Odds.of(load_models())
+    alike = next(
+        sample for share in np.linspace(0, 1, 200) for sample in [first + share * (others[-1] - first)]
+        if evidence(first, sample, odds) < SURE + 2
+    )  # fmt: skip
+    for crowd, same in (([], True), (others[:-1], False)):
+        people = People(Tuning(), odds, {})
+        for sample in (first, *crowd):
+            people.meet(sample, [], 0)
+        assert (people.meet(alike, [], 1).id == 0) == same
+
+
+def test_other_colours_count_against_a_face_in_one_recording_only(collins):
+    shape, odds = FaceTracker().update(collins)[0].landmarks, Odds.of(load_models())
+    grey = cv2.cvtColor(collins, cv2.COLOR_BGR2GRAY)
+    own, dim, tinted, plain = (
+        sample_from(load_models(), picture, shape)
+        for picture in (collins, collins // 4 * 3, collins[..., ::-1].copy(), grey)
     )
+    assert evidence(own, dim, odds, True) == pytest.approx(evidence(own, dim, odds))
+    assert evidence(own, tinted, odds, True) < evidence(own, tinted, odds) - 2
+    assert evidence(plain, plain, odds, True) > SURE
 
-    def verdict(*situation):
-        return verdict_on(trusted, np.vstack([trusted, sample]), sample, Situation(*situation), limits)
 
-    assert verdict(None, False, 0.9, -1).stays and not verdict(None, False, 0.1, -1).stays
-    assert verdict(None, True, 0.1, 0.4).stays and not verdict(None, True, 0.1, 1.5).stays
-    assert verdict(0.8, True, 0.1, 0.4).stays and verdict(0.8, True, 0.1, 0.4).odds < SURE
-    assert not verdict(0.8, True, 0.1, 1.5).stays
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv444p", "nv12", "yuv420p10le"])
+def test_a_decoders_planes_give_the_pictures_colours(collins, tmp_path, pixels):
+    shape, path = FaceTracker().update(collins)[0].landmarks, tmp_path / "a.nut"
+    (frame,) = Video(encode(path, [collins], "rawvideo", pixels)).frames()
+    np.testing.assert_allclose(colours_of(frame.pixels, shape), colours_of(collins, shape), atol=0.08)
+
+
+def test_a_sharper_face_that_dissolves_in_does_not_inherit_the_id(collins, hopper):
+    start, end = (FaceTracker().update(picture)[0].landmarks for picture in (collins, hopper))
+    sharp = cv2.warpAffine(hopper, cv2.estimateAffinePartial2D(end, start)[0], hopper.shape[1::-1])
+    tracker, hazy = FaceTracker(), cv2.GaussianBlur(collins, (0, 0), 2)
+    seen = [
+        ids(tracker.update(cv2.addWeighted(hazy, 1 - share, sharp, share, 0)))
+        for share in np.arange(-5, 75).clip(0, 20) / 20
+    ]
+    assert seen[0] == [0] and seen[-1] not in ([], [0])
 
 
 def test_a_sudden_cover_is_no_new_person(collins):

@@ -10,7 +10,7 @@ from tests.helpers import encode
 from tests.output.faces import face, frames
 from tracker import FaceTracker
 from tracker.cli import main
-from tracker.output.people import People
+from tracker.output.lab.people import Observer
 from tracker.output.sink import pour
 
 
@@ -44,5 +44,5 @@ def test_it_is_tracked_and_marked_in_the_study(room, tmp_path):
 def test_nobody_looks_at_it(still):
     other = face(1, at=(400, 0, 600))
     pair = [face(0, gaze=(1, 0, 0)), type(other)(1, other.values, other.intrinsics, still=still)]
-    pour(frames([pair] * 30), [everyone := People()])
+    pour(frames([pair] * 30), [everyone := Observer()])
     assert [event.kind for event in everyone.people[0].events] == ["look_person"] * (not still)

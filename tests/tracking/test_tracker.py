@@ -12,7 +12,7 @@ from tracker import DEMO_CLIP, FaceTracker, TrackerError, to_arrays, to_datafram
 from tracker.geometry.measures import nme
 from tracker.geometry.shapes import mirrored
 from tracker.tracking.published import PublishedTracker
-from tracker.training.lids import shut_eyes
+from tracker.training.augment.lids import shut_eyes
 from tracker.tuning import Tuning
 
 

@@ -8,19 +8,27 @@ from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.geometry.picture import SAME
 from tracker.geometry.window import FOLDED, SIZE, standardise
-from tracker.training.faces import labelled_face
-from tracker.training.sequences import animated
+from tracker.training.augment.lids import shut_eyes
+from tracker.training.augment.sequences import animated
+from tracker.training.chunks import columns
+from tracker.training.data.bank import Bank, face_of, from_pixels, pictured, stacked
 
 torch = pytest.importorskip("torch")
 
-from tracker.training import augment, pool, spoil, tensors  # noqa: E402
+from tracker.training.augment import spoil, tensors  # noqa: E402
+from tracker.training.augment import windows as augment  # noqa: E402
+from tracker.training.data import pool, stock  # noqa: E402
 
 
 @pytest.fixture
 def faces(demo_frames):
     torch.manual_seed(0)
     frames = demo_frames[:30:10]
-    return [labelled_face(frame, face.landmarks) for frame in frames for face in FaceTracker().update(frame)]
+    return stacked(face_of(frame, face.landmarks) for frame in frames for face in FaceTracker().update(frame))
+
+
+def pool_of(faces):
+    return stock.pool_of(Bank(*columns(faces.each())))
 
 
 def error_of(source, change=lambda pictures: pictures):
@@ -32,19 +40,23 @@ def error_of(source, change=lambda pictures: pictures):
 
 
 def test_labels_follow_windows_morphs_and_lowered_lids(faces):
-    real = pool.pool_of(faces, 204)
+    real = pool_of(faces)
     assert error_of(real) < 2
     assert error_of(pool.morphs(real, 40)) < 2.5
-    assert error_of(pool.enriched(real, 40, 0.5)) < 2.5
+    shut = [shut_eyes(*face, (1, 0.5), 0.07) for face in pictured(faces)]
+    assert error_of(pool_of(stacked(Bank(picture, from_pixels(shape)) for picture, shape in shut))) < 2.5
 
 
 def test_spoiling_harms_a_face_without_moving_it(faces):
-    real, spoiler = pool.pool_of(faces, 204), spoil.Spoiler([faces[0].picture[:30]])
+    real, spoiler = (
+        pool_of(faces),
+        spoil.Spoiler([faces.picture[0, :30]], np.zeros((1, 2, 100, 100), np.uint8)),
+    )
     assert error_of(real) < error_of(real, lambda pictures: spoiler.spoilt(pictures, 2)) < 5
 
 
 def test_labels_follow_an_animation(faces):
-    frames = animated(faces[0].picture, faces[0].shape, 10, 160, np.random.default_rng(0))
+    frames = animated(*pictured(faces)[0], 10, 160, np.random.default_rng(0))
     errors = [min(nme(f.landmarks, truth) for f in FaceTracker().update(frame)) for frame, truth in frames]
     assert np.mean(errors) < 2
 

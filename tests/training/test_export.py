@@ -7,12 +7,12 @@ from tracker.alignment.locator import Locator  # noqa: E402
 from tracker.alignment.network import Network  # noqa: E402
 from tracker.geometry.picture import SAME  # noqa: E402
 from tracker.geometry.window import SIZE  # noqa: E402
-from tracker.training.augment import network_input  # noqa: E402
-from tracker.training.export import export_locator  # noqa: E402
-from tracker.training.networks import LocatorNetwork  # noqa: E402
+from tracker.training.augment.windows import network_input  # noqa: E402
+from tracker.training.networks.export import export_locator  # noqa: E402
+from tracker.training.networks.layers import LocatorNetwork  # noqa: E402
 
 
-@pytest.mark.parametrize("name", ["frame", "face"])
+@pytest.mark.parametrize("name", ["frame", "keyframe"])
 def test_an_exported_network_answers_as_it_did_in_training(name, tmp_path):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)

@@ -1,3 +1,8 @@
+"""The recipe, at an effort that only shows that every stage runs and what each may read."""
+
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -8,17 +13,20 @@ from tracker.cli import main
 from tracker.geometry.measures import nme
 from tracker.geometry.pts import write_pts
 from tracker.geometry.window import placement_around
+from tracker.pack.manifest import OPEN_TERMS, Pack
 
-SHIPPED = {path.name for path in load_models().folder.iterdir()} - {"README.md", "ICT-LICENSE"}
-FROM_PUPPETS = {"descriptor.npz", "expression.onnx", "eyes.onnx", "head.npz", "units.npz"}
+torch = pytest.importorskip("torch")
+
+from tracker.training.augment.tensors import uniform  # noqa: E402
+from tracker.training.networks.loop import Run, train_network  # noqa: E402
+from tracker.training.recipe import STAGES, Recipe, made_from  # noqa: E402
+from tracker.training.sources import OpenData  # noqa: E402
+
+TRAIN = ["--effort", "0.0001", "-o", "new"]
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
-    torch = pytest.importorskip("torch")
-    from tracker.training.loop import Run, train_network
-    from tracker.training.tensors import uniform
-
-    monkeypatch.setattr("tracker.training.loop.CHECKPOINT_EVERY", 4)
+    monkeypatch.setattr("tracker.training.networks.loop.CHECKPOINT_EVERY", 4)
 
     def trained(name, batches=8):
         torch.manual_seed(0)
@@ -31,9 +39,7 @@ def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
             next(left)
             return (uniform(0, 1, 4, 2, 5, 5),)
 
-        train_network(
-            name, network, batch, lambda x: network(x).square().mean(), 8, Run(tmp_path), replay=False
-        )
+        train_network(name, network, batch, lambda x: network(x).square().mean(), 8, Run(tmp_path))
         return network[0].weight
 
     with pytest.raises(StopIteration):
@@ -41,90 +47,76 @@ def test_a_resumed_run_repeats_an_unbroken_one(tmp_path, monkeypatch):
     assert torch.equal(trained("broken", batches=4), trained("whole"))
 
 
-def test_train_makes_every_file_that_needs_no_puppets(tmp_path, demo_frames, monkeypatch):
-    transformers = pytest.importorskip("transformers")
+@pytest.fixture(scope="module")
+def open_data(data, tmp_path_factory):
+    """A few of each open set, and the checkpoints that hold their labels."""
+    if not shutil.which("unshare"):
+        pytest.skip("the labeller needs Linux")
+    folder = tmp_path_factory.mktemp("open")
+    for name in ("fair_face/train", "congress/450x550", "congress/metadata", "hands", "coco"):
+        (folder / name).mkdir(parents=True)
+    for name in ("head", "labellers", "mediapipe_to_68.json"):
+        (folder / name).symlink_to(data / name)
+    for path in sorted((data / "fairface/train").glob("*.webp"))[::40]:
+        shutil.copy(path, folder / "fair_face/train")
+    for name in ("hands/0.png", "coco/0.png"):
+        cv2.imwrite(folder / name, np.random.default_rng(0).integers(256, size=(99, 99, 3), dtype=np.uint8))
+    (folder / "coco/index.csv").write_text("file,face_score\n0.png,0")
+    return folder
+
+
+@pytest.fixture
+def quickly(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tiny = transformers.Dinov2Config(
-        hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=56
-    )
-    transformers.Dinov2Model(tiny).save_pretrained("backbone")
-    for folder in ("faces", "unseen", "walls"):
-        (tmp_path / folder).mkdir()
-    boxes = ["image,x,y,width,height"]
+    monkeypatch.setattr("tracker.training.networks.export.RANGE_SAMPLES", 4)
+    monkeypatch.setattr("tracker.training.data.selection.HELD_BACK", 2)
+    monkeypatch.setattr("tracker.training.fitting.fitter.UNSEEN", 4)
+    monkeypatch.setattr("tracker.training.fitting.examples.FRAMES", 16)
+
+
+def test_an_open_run_reads_no_shipped_file_and_learns_no_held_back_face(open_data, quickly, monkeypatch):
+    path_of = Pack.path
+
+    def own_path(pack, role):
+        assert (path := path_of(pack, role)).parent == Path("new")
+        return path
+
+    monkeypatch.setattr(Pack, "path", own_path)
+    assert main(["train", str(open_data), *TRAIN]) == 1  # networks of one step can follow no face
+    assert {path.name for path in Path("new").iterdir()} == {
+        "format.json", *(stage.file for name, stage in STAGES.items() if name != "evaluator_tracked")
+    }  # fmt: skip
+    assert Pack(Path("new")).whole_terms == OPEN_TERMS
+    made = Recipe(open_data, Path("new"), Path("checkpoints"), effort=0.0001)._materials
+    learnt = {*made.bank.photo, *made.real[0].photo, *made.puppets[0].photo}
+    assert len(made.held_back.photo) and learnt.isdisjoint(made.held_back.photo)
+    assert main(["train", str(open_data), *TRAIN, "--seed", "1"]) == 1  # these checkpoints are of another run
+
+
+def test_own_faces_go_on_from_a_pack_and_bind_only_what_they_went_into(open_data, quickly, demo_frames):
     for number, frame in enumerate(demo_frames[:36:6]):
-        cv2.imwrite(f"walls/{number}.png", frame[:, :60])
+        (folder := Path("faces" if number else "unseen")).mkdir(exist_ok=True)
         for face in FaceTracker().update(frame):
-            stem = tmp_path / ("faces" if number else "unseen") / f"{number}-{face.face_id}"
-            cv2.imwrite(f"{stem}.png", frame)
-            write_pts(stem.with_suffix(".pts"), face.landmarks)
-            boxes += [
-                ",".join(map(str, [f"{stem.name}.png", *cv2.boundingRect(face.landmarks.astype(np.float32))]))
-            ] * bool(number)
-    (tmp_path / "faces/boxes.csv").write_text("\n".join(boxes))
-    # Files already in the output are kept, and tracking needs these three to be well trained.
-    (tmp_path / "new").mkdir()
-    for name in ("detector.onnx", "face.onnx", "keyframe.onnx"):
-        (tmp_path / "new" / name).write_bytes((load_models().folder / name).read_bytes())
-    command = "train --faces faces --validation unseen --boxes faces --backgrounds walls".split()
-    command += "--people faces --backbone backbone -o new --effort 0.0001".split()
-    assert main(command) == 0
-    assert len(FaceTracker(models=Models(tmp_path / "new")).update(demo_frames[0])) == 2
-    for name in ("detector.onnx", "face.onnx", "keyframe.onnx"):
-        (tmp_path / "new" / name).unlink()
-    monkeypatch.setattr("tracker.training.recipe.Recipe._evaluator_tracked", lambda _, path: path.touch())
-    assert main(command) == 0
-    assert {path.name for path in (tmp_path / "new").iterdir()} == SHIPPED - FROM_PUPPETS
-    assert main([*command, "--seed", "1"]) == 1  # these checkpoints are of another run
-
-
-def test_puppets_grow_a_pack_into_every_shipped_file(tmp_path, data, monkeypatch):
-    pytest.importorskip("torch")
-    from tracker.training import bank
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tracker.training.export.RANGE_SAMPLES", 4)
-    for kind in ("published", "still", "tracked"):  # the test above trains these
-        monkeypatch.setattr(f"tracker.training.recipe.Recipe._evaluator_{kind}", lambda _, path: path.touch())
-    for folder in ("faces", "walls"):
-        (tmp_path / folder).mkdir()
-    cv2.imwrite("walls/0.png", np.random.default_rng(0).integers(256, size=(99, 99), dtype=np.uint8))
-    faces, aligner = [], FaceTracker().fitter
-    for number, path in enumerate(sorted((data / "pointing04").glob("person0[1-6]1*+0+0.webp"))):
-        (face,) = FaceTracker(1).update(picture := cv2.imread(str(path)))
-        cv2.imwrite(f"faces/{number}.png", picture)
-        write_pts(tmp_path / f"faces/{number}.pts", face.landmarks)
-        one = bank.model_labelled(aligner, picture, placement_around(face.landmarks), "portraits")
-        smile = np.full(bank.MEASURED, 0.5 * (number % 2))
-        faces += [one, one._replace(rotation=np.eye(3), blendshapes=smile)]
-    bank.save_bank(tmp_path / "bank.npz", bank.stacked(faces))
-    (tmp_path / "faces/boxes.csv").write_text("image,x,y,width,height\n0.png,40,40,120,120")
-    command = (
-        "train --faces faces --validation faces --boxes faces --backgrounds walls --people faces".split()
-    )
-    command += ["--start", str(load_models().folder), "-o", "new", "--effort", "0.0001", "--bank", "bank.npz"]
-    assert main(command) == 1
-    assert main([*command, "--head", str(data / "head/ict_head.npz")]) == 0
-    assert {path.name for path in (tmp_path / "new").iterdir()} == SHIPPED
-    grown, shipped = Models(tmp_path / "new"), load_models()
-    for network in ("frame_net", "confirmation_net"):  # one step leaves them as they were
-        new, old = (
-            getattr(pack, network).predict(picture, placement_around(face.landmarks))
-            for pack in (grown, shipped)
-        )
-        assert nme(new.shape, old.shape) < 1 and abs(new.visibility - old.visibility).max() < 0.1
+            cv2.imwrite(picture := folder / f"{number}-{face.face_id}.png", frame)
+            write_pts(picture.with_suffix(".pts"), face.landmarks)
+    own = ["--faces", "faces", "--start", "research", "--terms", "ours alone"]
+    assert main(["train", str(open_data), *TRAIN, *own, "--validation", "faces"]) == 1
+    assert main(["train", str(open_data), *TRAIN, *own, "--validation", "unseen"]) == 0
+    grown, shipped = Models(Path("new")), load_models()
+    assert grown.terms["expression"] == OPEN_TERMS and grown.terms["gallery"] == "ours alone"
+    assert grown.terms["frame"] == grown.terms["evaluator_tracked"] == f"{shipped.terms['frame']}; ours alone"
+    window = placement_around(face.landmarks)
+    for network in ("frame_net", "keyframe_net"):  # one step leaves them as they were
+        assert nme(*(getattr(pack, network).predict(frame, window).shape for pack in (grown, shipped))) < 1
 
 
 def test_a_new_network_outdates_everything_that_was_measured_on_it():
-    pytest.importorskip("torch")
-    from tracker.training.recipe import made_from
-
-    assert made_from("frame") == made_from("keyframe") == {"priors", "evaluator_still", "evaluator_tracked"}
-    assert made_from("confirmation") == {"evaluator_still", "evaluator_tracked"}
+    assert made_from("frame") == {"priors", "evaluator_still", "evaluator_tracked"}
+    assert made_from("identity") == {"odds", "evaluator_tracked"} and made_from("eyes") == {"units"}
 
 
-def test_training_does_not_add_to_an_older_formats_files(tmp_path):
-    pytest.importorskip("torch")
+def test_training_does_not_add_to_an_older_formats_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(OpenData, "check", lambda _: None)
     (tmp_path / "format.json").write_text('{"format": 2}')
-    folders = "--faces a --validation a --boxes a --backgrounds a --people a".split()
-    assert main(["train", *folders, "-o", str(tmp_path), "--checkpoints", str(tmp_path / "c")]) == 1
+    assert main(["train", "data", "-o", str(tmp_path), "--checkpoints", str(tmp_path / "c")]) == 1
     assert Models(tmp_path).format == 2

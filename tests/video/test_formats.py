@@ -25,7 +25,10 @@ def test_every_kind_of_photo_is_read_and_other_files_are_counted(collins, tmp_pa
     rows = pandas.read_csv(tmp_path / "a.csv")
     assert rows.success.tolist() == [1] * 4 and np.ptp(rows.x_30) < 1
     assert "passed over 1 file(s) not taken for photos: 1 .cr2" in capsys.readouterr().err
-    assert len(next(track_video(folder / "b.HEIC")).faces) == 1 and len(enrol({"Ann": folder})["Ann"]) == 4
+    assert (
+        len(next(track_video(folder / "b.HEIC")).faces) == 1
+        and len(enrol({"Ann": folder})["Ann"].samples) == 4
+    )
 
 
 def test_running_out_of_memory_is_not_called_damage(collins, tmp_path, monkeypatch):

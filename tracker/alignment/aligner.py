@@ -64,7 +64,7 @@ class Aligner:
             own = [network.read(prediction.window, prediction.placement)]
             own += network.other_views(picture, prediction)
             views, shares = [*views, *own, *map(network.mirrored, own)], shares + [share / 8] * 8
-        # The keyframe network knows nothing of cover, so the confirmation network always has its say on that.
+        # A keyframe network may know nothing of cover, so the confirmation network has its say on that.
         second = self.models.confirmation_net.mirrored(prediction)
         return self.keyframe_fit(consensus([*views, prediction, second], [*shares, 0, 0]))
 
@@ -78,7 +78,9 @@ class Aligner:
         return consensus([*views, quick], [*(total * share for _, share in careful), 1 - total])
 
     def _careful(self, prediction: Prediction) -> list[tuple[Locator, float]]:
-        """The larger networks, with their shares. The keyframe network is the best, but not on profiles."""
+        """The larger networks, with their shares. A pack that has two has one for profiles."""
+        if self.models.confirmation_net is self.models.keyframe_net:
+            return [(self.models.keyframe_net, 1.0)]
         span = prediction.located.item(45, 0) - prediction.located.item(36, 0)
         share = min(max((span - PROFILE_SPAN) / (FRONTAL_SPAN - PROFILE_SPAN), 0.0), 1.0)
         networks = (self.models.keyframe_net, share), (self.models.confirmation_net, 1 - share)

@@ -22,7 +22,8 @@ TILE = 272  # level pixels; bounds what one frame pays
 OVERLAP = 48
 LEAST_SCORE = 0.3
 # Log brightness makes a change of exposure a change of offset, which the network ignores easily.
-_LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
+LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
+LOG_GREY_ZERO, LOG_GREY_GAIN = 160.0, 0.02
 Point = np.ndarray | tuple[float, float]
 
 
@@ -85,7 +86,7 @@ def finest_tiles_of(height: int, width: int) -> tuple[Tile, ...]:
 
 def detector_input(level: np.ndarray) -> np.ndarray:
     folded = np.empty((1, len(level) // FOLD, level.shape[1] // FOLD, FOLD * FOLD), np.float32)
-    return fold(cv2.LUT(level, _LOG_GREY), 160.0, 0.02, folded)
+    return fold(cv2.LUT(level, LOG_GREY), LOG_GREY_ZERO, LOG_GREY_GAIN, folded)
 
 
 def _level_pixels(picture: Picture, tile: Tile) -> np.ndarray:

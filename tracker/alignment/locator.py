@@ -70,15 +70,6 @@ class Locator:
         rotation = roll_of(placement) @ readings[:9].reshape(3, 3) if len(readings) else None
         return Prediction(placement, window, located, presence, visibility, rotation)
 
-    def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Prediction | None:
-        """From a rough window to a well-placed one; None if there is no face in it."""
-        prediction = self.predict(picture, placement)
-        for least in (presence - 5, presence - 2):  # a badly placed face looks less like one
-            if prediction.presence < least:
-                return None
-            prediction = self.predict(picture, prediction.next_placement)
-        return prediction if prediction.presence >= presence else None
-
     def other_views(self, picture: Picture, prediction: Prediction) -> list[Prediction]:
         return [self.predict(picture, prediction.placement @ view) for view in _VIEWS]
 

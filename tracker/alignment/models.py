@@ -8,11 +8,12 @@ import numpy as np
 from tracker.alignment.detector import Detector
 from tracker.alignment.evaluator import Evaluator
 from tracker.alignment.gallery import Gallery
-from tracker.alignment.locator import Locator
+from tracker.alignment.locator import Locator, Prediction
 from tracker.alignment.network import BoundNetwork, Network, WindowNetwork
 from tracker.alignment.published import PublishedAligner
 from tracker.geometry.mesh import Mesh
-from tracker.pack.manifest import Pack, bundled
+from tracker.geometry.picture import Picture
+from tracker.pack.manifest import Pack, located
 
 
 class Models(Pack):
@@ -31,24 +32,41 @@ class Models(Pack):
         return Detector(self.network("detector"))
 
     @cached_property
-    def confirmation_net(self) -> Locator:
-        """Checks detections, and places their windows."""
-        return Locator(self.network("confirmation"))
-
-    @cached_property
     def keyframe_net(self) -> Locator:
-        """The largest: for first frames, keyframes and rescues."""
+        """The larger: for first frames, keyframes and rescues."""
         return Locator(self.network("keyframe"))
 
     @cached_property
     def frame_net(self) -> Locator:
-        """The smallest: for ordinary frames."""
+        """The smaller: for ordinary frames."""
         return Locator(self.network("frame"))
+
+    @cached_property
+    def confirmation_net(self) -> Locator:
+        """Checks detections, and knows profiles."""
+        return self._keyframe_or("confirmation")
 
     @cached_property
     def rotation_net(self) -> Locator:
         """Gives the head's rotation, from which a person's head is learnt."""
-        return Locator(self.network("rotation"))
+        return self._keyframe_or("rotation")
+
+    def _keyframe_or(self, role: str) -> Locator:
+        """A pack whose keyframe network knows no profiles has another network for these."""
+        return self.keyframe_net if self.path(role) == self.path("keyframe") else Locator(self.network(role))
+
+    def settle(self, picture: Picture, placement: np.ndarray, presence: float) -> Prediction | None:
+        """From a rough window to a well-placed one; None if there is no face in it.
+
+        Where the larger network confirms, the frame network first turns most lookalikes away, far cheaper.
+        """
+        is_large = self.confirmation_net is self.keyframe_net
+        seen = (self.frame_net if is_large else self.confirmation_net).predict(picture, placement)
+        for least in (presence - 5 - 2 * is_large, presence - 2):  # a badly placed face looks less like one
+            if seen.presence < least:
+                return None
+            seen = self.confirmation_net.predict(picture, seen.next_placement)
+        return seen if seen.presence >= presence else None
 
     @cached_property
     def expression_net(self) -> WindowNetwork:
@@ -63,8 +81,8 @@ class Models(Pack):
         return WindowNetwork(self.network("identity"))
 
     @cached_property
-    def descriptor(self) -> dict[str, np.ndarray]:
-        return self.arrays("descriptor")
+    def odds(self) -> dict[str, np.ndarray]:
+        return self.arrays("odds")
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -107,4 +125,4 @@ class Models(Pack):
 
 @lru_cache(maxsize=4)
 def load_models(folder: str | Path | None = None) -> Models:
-    return Models(Path(folder or bundled("models")))
+    return Models(located(folder))

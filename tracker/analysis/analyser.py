@@ -6,11 +6,27 @@ from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import cap_by_visibility
 from tracker.alignment.models import Models
 from tracker.analysis.baseline import Baseline
-from tracker.analysis.expression import write_expression, write_gaze, write_presences
+from tracker.analysis.expression import (
+    BOWED,
+    hide_lowered_lids,
+    write_expression,
+    write_gaze,
+    write_presences,
+)
 from tracker.analysis.head_fit import NO_ROTATION, HeadFit, HeadModel, fit_head
 from tracker.analysis.openings import write_openings
 from tracker.analysis.pose import Camera, along_the_line, in_camera
-from tracker.analysis.reading import EYE, EYES, READING, SHAPES, UNREAD, read_next, read_still
+from tracker.analysis.reading import (
+    EYE,
+    EYES,
+    FALLEN,
+    READING,
+    SHAPES,
+    UNREAD,
+    Reading,
+    read_next,
+    read_still,
+)
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.shapes import POINTS
@@ -19,6 +35,7 @@ from tracker.results import UNSEEN, Face, Intrinsics
 FrameSize = tuple[int, int]  # width and height in pixels
 ROTATION_NOISE = np.radians(3.0)  # of the rotation network's answer
 HIDDEN_SAY = 0.3  # a hidden point's weight in the pose; the networks' guess at it is still worth something
+_NOTHING = Reading(UNREAD, UNREAD, UNREAD)
 _NO_LIDS = np.empty(0, np.float32)
 _GAZES = slice(Face.gaze_right.at.start, Face.gaze_angle.at.stop)
 _IRISES = slice(Face.iris_left.at.start, Face.iris_right.at.stop)
@@ -49,20 +66,22 @@ class Analyser:
         self._known = bool(camera.fx or camera.fy)
 
     def read(
-        self, frame: Picture, fit: Fit, last: np.ndarray | None, elapsed: float, unchanged: bool = False
-    ) -> np.ndarray:
-        """(READING,) float32: all that `describe` needs of the picture. `last` is the track's one before.
-
-        `unchanged` is the motion gate's verdict.
-        """
+        self, frame: Picture, fit: Fit, last: Reading | None, elapsed: float, unchanged: bool = False
+    ) -> Reading:
+        """`last` is the track's reading before, and `unchanged` the motion gate's verdict."""
         if not self._analyse:
-            return UNREAD
+            return _NOTHING
         if last is None:
             return read_still(self._pack, frame, fit.prediction.placement, fit.points)
         return read_next(self._pack, frame, fit, last, elapsed, unchanged)
 
     def learn(self, baseline: Baseline, fit: Fit, reading: np.ndarray, frame_size: FrameSize) -> None:
         """Learn from a keyframe fit: a track's first, and later ones that are confident and checked."""
+        self.learn_head(baseline, fit, frame_size)
+        if self._analyse:
+            baseline.add_expression(reading[:SHAPES], self._pack.units["rest"], self._pack.units["most_rest"])
+
+    def learn_head(self, baseline: Baseline, fit: Fit, frame_size: FrameSize) -> None:
         model, seen, network = self._model, fit.prediction, self._pack.rotation_net
         if not baseline.is_head_held:
             # Points alone hardly tell a nod from a long nose. The network sees more, and so sets the shape.
@@ -76,8 +95,6 @@ class Analyser:
             )[0]
             calm = 1 / (1 + np.square(head.weights[len(model.identity) :]).sum())
             baseline.add_view(model, head, calm * (fit.confidence + 0.02))
-        if self._analyse:
-            baseline.add_expression(reading[:SHAPES], self._pack.units["rest"], self._pack.units["most_rest"])
 
     def describe(
         self,
@@ -110,7 +127,11 @@ class Analyser:
             write_expression(
                 reading, rest, visibility, look, openings.item(2), units["gains"], present, values[_SHAPES]
             )
+            if values.item(_ANGLES.start) > BOWED and not reading.item(FALLEN):
+                hide_lowered_lids(present, units["bars"], values[_SHAPES])
             write_presences(present, units["bars"], values[_UNITS])
+            if baseline.calibration:
+                np.minimum(values[_SHAPES] * baseline.calibration.gain, 1, out=values[_SHAPES])
         return values
 
     def _fit(

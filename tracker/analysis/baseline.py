@@ -3,23 +3,47 @@
 import cv2
 import numpy as np
 
+from tracker.analysis.blendshapes import CHANNELS, channels
+from tracker.analysis.calibration import Calibration
 from tracker.analysis.head_fit import RIGID, HeadFit, HeadModel
+from tracker.analysis.reading import BLINKING, BLINKS
 
 HEAD_FRAMES = 16  # keyframes, after which the head is held
 # One person's keyframes share their errors, so together they count as no more than this many.
 INDEPENDENT_FRAMES = 3.0
-REST_FRAMES = 120  # expressions kept; then every other one is dropped, and fewer are taken
-REST_QUANTILE = 0.3  # each shape is taken to be at rest in at least this share of them
-SETTLING = 3  # keyframes after the first at which a person's rest is half their own, half everyone's
+# Half of the face is at rest when none of its shapes, but blinks and looks, is far over everyone's rest.
+REST_WITHIN = 0.15  # the excess at which a frame counts a third as much
+SETTLING = 2.0  # frames at rest that everyone's rest counts for
+MOST_TOLD = 0.8  # of a shape, so that it still has room to move
+_UPPER = np.isin(range(len(CHANNELS)), channels("brow", "eye", "nose", "cheekSquint"))
+_SQUINTS = channels("cheekSquint", "eyeSquint")
+_TELLING = ~np.isin(range(len(CHANNELS)), channels("eyeLook", "eyeBlink"))
 
 
 class Baseline:
     def __init__(self) -> None:
-        self.head: np.ndarray | None = None  # (3, 68) mm
-        self.rest: np.ndarray | None = None  # (channels,)
+        self.calibration: Calibration | None = None
+        self._head: np.ndarray | None = None
+        self._rest: np.ndarray | None = None
+        self._told = np.zeros(1 + len(CHANNELS))  # the weight and the sum of frames that the user calls rest
         self._views: list[tuple[float, np.ndarray]] = []  # a weight, and normal equations for the identity
-        self._expressions: list[np.ndarray] = []
-        self._offered, self._stride = 0, 1
+        self._sums = np.zeros((2, len(CHANNELS)))  # of frames' weights, and of their weighted shapes
+
+    @property
+    def head(self) -> np.ndarray | None:
+        """(3, 68) mm."""
+        return self.calibration.head if self.calibration else self._head
+
+    @property
+    def rest(self) -> np.ndarray | None:
+        """(channels,). This recording's own stretch of rest comes first, and what was guessed last."""
+        if self.has_rested:
+            return np.minimum(self._told[1:] / self._told[0], MOST_TOLD, dtype=np.float32)
+        return self.calibration.rest if self.calibration else self._rest
+
+    @property
+    def has_rested(self) -> bool:
+        return self._told.item(0) > 0
 
     @property
     def is_head_held(self) -> bool:
@@ -36,24 +60,32 @@ class Baseline:
         system = sum((weight * one for weight, one in self._views), 0 * evidence)
         system *= min(len(self._views), INDEPENDENT_FRAMES) / total
         weights = np.linalg.solve(system[:, :-1] + np.eye(count), system[:, -1])
-        self.head = (model.mean + np.einsum("m,map->ap", weights, model.identity)).astype(np.float32)
+        self._head = (model.mean + np.einsum("m,map->ap", weights, model.identity)).astype(np.float32)
 
     def add_expression(self, expression: np.ndarray, usual: np.ndarray, most: np.ndarray) -> None:
-        """`usual` is everyone's rest. Nobody's is over `most`, so a smile that is held stays a smile."""
-        self._offered += 1
-        if self._offered % self._stride:
-            return
-        self._expressions.append(expression)
-        if len(self._expressions) > REST_FRAMES:
-            self._expressions, self._stride = self._expressions[::2], 2 * self._stride
-        later = len(self._expressions) - 1
-        own = np.minimum(np.sort(self._expressions, 0)[round(REST_QUANTILE * later)], most)
-        self.rest = (usual + (own - usual) * later**2 / (later**2 + SETTLING**2)).astype(np.float32)
+        """Learn from whichever half of the face is at rest, so that nothing held is taken for rest.
+
+        `usual` is everyone's rest, and nobody's is over `most`.
+        """
+        excess = expression - usual
+        worst = np.where(_UPPER, *(excess[part & _TELLING].max(initial=0) for part in (_UPPER, ~_UPPER)))
+        worst[_SQUINTS] = worst.max()  # a smile brings these with it
+        weights = np.exp(-np.square(worst / REST_WITHIN) - np.square(excess.clip(0) / REST_WITHIN))
+        self._sums += weights, weights * expression
+        self._rest = np.minimum((self._sums[1] + SETTLING * usual) / (self._sums[0] + SETTLING), most).astype(
+            np.float32
+        )
+
+    def add_rest(self, reading: np.ndarray, confidence: float) -> None:
+        """A frame that the user says is at rest. A blink is not."""
+        if reading[BLINKS].max() < BLINKING:
+            self._told += (confidence + 0.02) * np.append(1, reading[: len(CHANNELS)])
 
     def merge(self, other: Baseline) -> None:
         """Take in what was learnt under another id of the same person."""
         if len(other._views) > len(self._views):
-            self.head, self._views = other.head, other._views
-        if len(other._expressions) > len(self._expressions):
-            self.rest = other.rest
-        self._expressions += other._expressions
+            self._head, self._views = other._head, other._views
+        if other._sums[0].sum() > self._sums[0].sum():
+            self._rest = other._rest
+        self._sums += other._sums
+        self._told += other._told

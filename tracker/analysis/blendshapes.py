@@ -6,6 +6,7 @@ from tracker.results import BLENDSHAPES
 
 # ARKit's shapes in alphabetical order, and then lips drawn tight, which it has no shape for.
 CHANNELS = (*sorted(set(BLENDSHAPES) - {"tongueOut"}), "lipsTight")
+MEASURED = len(CHANNELS) - 1  # those that ARKit and MediaPipe have too
 LOOK_RANGE = float(np.radians(33))  # the eye's turn at which an eyeLook shape is 1
 _OTHER_SIDE = {"Left": "Right", "Right": "Left"}
 MIRRORED = np.array([

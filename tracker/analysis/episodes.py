@@ -27,9 +27,6 @@ class Clock:
     def length(self, stretch: slice) -> float:
         return float(self.until[stretch.stop - 1] - self.time[stretch.start])
 
-    def total(self, chosen: np.ndarray) -> float:
-        return float((self.until - self.time)[chosen].sum())
-
     def windows(self, signal: np.ndarray, seconds: float, beyond: float = np.nan) -> np.ndarray:
         """(N, odd): a view of the samples within half of `seconds` of each."""
         reach = round(seconds / 2 / self.step)
@@ -60,10 +57,15 @@ def noise(signal: np.ndarray) -> float:
 
 
 def smoothed(clock: Clock, signal: np.ndarray, seconds: float) -> np.ndarray:
-    """The mean of what was seen within half of `seconds`."""
-    seen = ~np.isnan(signal)
-    windows, counted = clock.windows(signal, seconds), clock.windows(seen, seconds, False)
-    return np.where(seen, windows.sum(1, where=counted) / np.maximum(counted.sum(1), 1), np.nan)
+    """The mean of what was seen within half of `seconds`. A sample at the edge counts in part, so that
+    every frame rate is smoothed alike.
+    """
+    seen, reach = ~np.isnan(signal), seconds / 2 / clock.step
+    weights = (reach + 0.5 - np.abs(np.arange(-round(reach), round(reach) + 1))).clip(1e-9, 1)
+    total, count = (
+        np.convolve(each, weights)[round(reach) :][: len(signal)] for each in (np.nan_to_num(signal), seen)
+    )
+    return np.where(seen, total / np.maximum(count, 1e-9), np.nan)
 
 
 def without_dips(clock: Clock, signal: np.ndarray, seconds: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What a person did, and when: plain functions from their signals to events.
 
-Each is found against the person's own levels. docs/study.md gives the rules in words.
+Units come with the person's rest taken off already. docs/study.md gives the rules in words.
 """
 
 from bisect import bisect_left
@@ -25,9 +25,7 @@ from tracker.analysis.episodes import (
     to_and_fro,
     without_dips,
 )
-from tracker.analysis.pose import rotation
-from tracker.geometry.shapes import POINTS
-from tracker.results import Face
+from tracker.analysis.expression import BOWED
 
 KINDS = tuple("blink closure smile brow_raise nod head_shake speech look_camera look_person".split())
 IN_VIEW = 0.5  # the confidence under which a part counts as unseen
@@ -44,15 +42,16 @@ BLINK_DEPTH = 0.35  # of the opening just before and after; at 15 fps no frame m
 BLINK_ONSET = 0.25  # the depth at which a blink starts and ends
 BLINK_REOPENED = 0.5  # of a blink's depth: lids that rise so far and fall again have blinked twice
 LIDS_DOWN = 0.5  # of unit 45, which a squint or a grimace leaves near 0
+SLOW_BLINK, LIDS_SHUT = 0.3, 2.5  # seconds in which some frame must show them shut, or it was a look down
 SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves more
 
-REST_LEVEL = 25  # the percentile of an action unit that is the person's rest
-MOST_AT_REST = 0.75  # of 5; someone whose lip corners are always above it is smiling, not resting
-SMILE_APEX = 1.1  # of 5 above rest, to be reached; an expression lasts while over half of its apex
-BROW_APEX = 2.9  # mm, likewise
-BROW_UNIT = 0.5  # mm that each step of units 1 and 2 counts for; they vary with the person more than height
+SMILE_APEX = 1.4  # of 5, to be reached; an expression lasts while over half of its apex
+VOWEL = 0.9  # of 5: how much further a smile must go during speech, which itself pulls the lip corners
+SPOKEN_PAUSE = 1.0  # seconds for which speech may hide a smile
+SNARL = (0.7, 1.5)  # taken off for a wrinkled nose, and for an upper lip that rises more than the corners
+BROW_APEX = 1.6  # of 5, in the geometric mean of units 1 and 2
+BROW_MM = 0.55  # where those were not measured, what each mm over the person's usual height counts for
 RELAXED = 0.25  # of an expression's height, under which it has ended in any case
-VOWEL = 1.2  # of 5: how far speech alone pulls the lip corners
 SHORTEST_EXPRESSION = 0.25  # seconds, and also the shortest pause that parts two
 
 LEAST_NOD, LEAST_SHAKE = radians(4), radians(5)  # of each stroke; talking heads sway by less
@@ -60,12 +59,14 @@ LONGEST_STROKE, HEAD_PAUSE = 0.6, 0.2  # seconds; slower is looking somewhere, a
 HEAD_SMOOTHING = 0.08  # seconds, so that jitter does not cut a stroke in two
 LEAST_SYLLABLE = 0.02  # eye spans that the lips move, about 2 mm
 CLEAR_SYLLABLE = 0.04  # what three of those movements must reach; a smile's lips tremble by less
+CLEAR_RATE = 1.0  # and how many of them a second
+GRIMACES, GRIMACE = ("AU05", "AU09", "AU15", "AU20"), 2.5  # of 5: nobody speaks with one of these so strong
 LONGEST_SYLLABLE, SPEECH_PAUSE = 0.4, 0.7  # seconds: of one opening or closing, and between words
 
 AT_CAMERA, AT_PERSON = radians(7), radians(18)  # between gaze and target; a person's depth is only a guess
 LEAVING = 1.4  # times that angle, where a look ends
 SHORTEST_LOOK = 0.3  # seconds: one fixation
-_BROWS_FROM_EYES = np.isin(range(POINTS), range(18, 26)) / 8 - np.isin(range(POINTS), (36, 39, 42, 45)) / 4
+BROW_POINTS = (*range(18, 26), 36, 39, 42, 45)  # the brows, and then the eyes' corners
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Signals:
     position: np.ndarray  # (N, 3) mm in the camera's frame
     gaze: np.ndarray  # (N, 3) in the camera's frame, of any length
     units: dict[str, np.ndarray]
+    present: dict[str, np.ndarray]  # 0 or 1 for each unit
+    gaze_angle: np.ndarray  # (N, 2)
 
 
 class Event(NamedTuple):
@@ -102,11 +105,11 @@ class Found(NamedTuple):
     confidence: np.ndarray
 
 
-def find_events(person: Signals, others: Iterable[Signals] = ()) -> tuple[list[Event], dict[str, float]]:
-    """The events in order, and for each kind the seconds in which one could have been seen."""
-    clock, events, watched = person.clock, [], dict.fromkeys(KINDS, 0.0)
+def find_events(person: Signals, others: Iterable[Signals] = ()) -> tuple[list[Event], dict[str, np.ndarray]]:
+    """The events in order, and for each kind the samples in which one could have been seen."""
+    clock, events, watched = person.clock, [], dict.fromkeys(KINDS, np.zeros(len(person.confidence), bool))
     for kind, stretches, strength, confidence in _every_kind(person, others):
-        watched[kind] = clock.total(~np.isnan(strength))
+        watched[kind] = ~np.isnan(strength)
         for stretch in stretches:
             start, end = clock.time[stretch.start], clock.until[stretch.stop - 1]
             peak = clock.time[stretch.start + np.nanargmax(strength[stretch])]
@@ -125,17 +128,18 @@ def _every_kind(person: Signals, others: Iterable[Signals]) -> Iterator[Found]:
     )
     scores[smoothed(clock, person.pixels_per_mm, 2 * BLINK_WINDOW) < FINE_ENOUGH] = 0
     eyes = eye_openness(_in_view(person.eye_open, scores))
-    yield Found("closure", shut := closures(clock, eyes), -eyes, eye_score)
+    shut, bowed = closures(clock, eyes), person.head_angles[:, 0] > BOWED
+    yield Found("closure", closures(clock, upright := np.where(bowed, np.nan, eyes)), -upright, eye_score)
     blinked, spoken = [], []
     if clock.step <= SLOWEST_STEP:
         yield Found("blink", blinked := blinks(clock, eyes, units["AU45"], shut), -eyes, eye_score)
         lips = _in_view(person.mouth_open, parts["mouth"])
-        yield Found("speech", spoken := speech(clock, lips), lips, parts["mouth"])
+        yield Found("speech", spoken := speech(clock, lips, units), lips, parts["mouth"])
         pitch, yaw = np.where(person.confidence >= HEAD_IN_VIEW, person.head_angles.T[:2], np.nan)
         yield Found("nod", head_gestures(clock, pitch, yaw, LEAST_NOD, 2), pitch, person.confidence)
         swing = np.abs(yaw - smoothed(clock, yaw, 2 * LONGEST_STROKE))
         yield Found("head_shake", head_gestures(clock, yaw, pitch, LEAST_SHAKE, 3), swing, person.confidence)
-    yield Found("smile", smiles(clock, units["AU12"], spoken), units["AU12"], parts["mouth"])
+    yield Found("smile", smiles(clock, units, spoken), units["AU12"], parts["mouth"])
     lift = brow_lift(_in_view(person.brow_height, parts["brows"]), units["AU01"], units["AU02"])
     yield Found("brow_raise", expressions(clock, lift, BROW_APEX), lift, parts["brows"])
     for kind, off, within in (
@@ -164,24 +168,36 @@ def blinks(clock: Clock, eyes: np.ndarray, lids_down: np.ndarray, shut: list[sli
         for run in humps(depth, BLINK_ONSET, BLINK_DEPTH, BLINK_REOPENED)
         if dip[run].max() > jitter
         and eyes[run].min() < 1 - BLINK_DEPTH
-        and not lids_down[run].max() < LIDS_DOWN
+        and not lids_down[run].max() < (LIDS_SHUT if clock.length(run) > SLOW_BLINK else LIDS_DOWN)
     ]
 
 
-def smiles(clock: Clock, corners: np.ndarray, spoken: list[slice]) -> list[slice]:
-    rest = min(level(corners, REST_LEVEL), MOST_AT_REST)
-    return expressions(clock, corners - rest - VOWEL * marked(spoken, len(corners)), SMILE_APEX)
+def smiles(clock: Clock, units: dict[str, np.ndarray], spoken: list[slice]) -> list[slice]:
+    """Speech makes a smile harder to start, and does not cut one in pieces."""
+    corners, speaking = units["AU12"], marked(spoken, len(units["AU12"]))
+    snarl = SNARL[0] * np.nan_to_num(units["AU09"]) + SNARL[1] * np.fmax(units["AU10"] - corners, 0)
+    beyond = smoothed(clock, corners - snarl - VOWEL * speaking, SHORTEST_EXPRESSION / 2)
+    found = [
+        run for run in expressions(clock, corners - snarl, SMILE_APEX) if beyond[run].max() >= SMILE_APEX
+    ]
+    return joined(clock, found, SPOKEN_PAUSE, speaking & ~np.isnan(corners))
 
 
-def brow_height(face: Face) -> float:
-    """Millimetres from the eyes' corners up to the brows, along the head's own axis."""
-    return -float(_BROWS_FROM_EYES @ face.landmarks_3d @ rotation(*face.pose[3:])[:, 1])
+def brow_height(points: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Millimetres from the eyes' corners up to the brows, along the head's own axis.
+
+    `points` are (N, 12, 3), those of `BROW_POINTS`, and `angles` the pose's.
+    """
+    (sx, sy, sz), (cx, cy, cz) = np.sin(angles.T), np.cos(angles.T)
+    down = np.column_stack([-cy * sz, cx * cz - sx * sy * sz, sx * cz + cx * sy * sz])
+    return ((points[:, 8:].mean(1) - points[:, :8].mean(1)) * down).sum(1)
 
 
 def brow_lift(height: np.ndarray, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
-    """Millimetres above the person's usual. Units 1 and 2, if measured, add what the forehead shows."""
-    units = np.sqrt(np.maximum(inner * outer, 0))
-    return height - level(height, 50) + BROW_UNIT * np.nan_to_num(units - level(units, 50))
+    """From units 1 and 2, which a tipped head moves far less than it does the points."""
+    if np.isnan(inner).all():
+        return BROW_MM * (height - level(height, 50))
+    return np.sqrt(np.maximum(inner * outer, 0))
 
 
 def expressions(clock: Clock, raised: np.ndarray, apex: float) -> list[slice]:
@@ -204,16 +220,19 @@ def head_gestures(
     return to_and_fro(clock, straight, fewest, HEAD_PAUSE, ~np.isnan(along))
 
 
-def speech(clock: Clock, lips: np.ndarray) -> list[slice]:
+def speech(clock: Clock, lips: np.ndarray, units: dict[str, np.ndarray]) -> list[slice]:
     """The lips opening and closing twice or more at the pace of syllables, and not only by a tremble."""
     moves, clear = (
         strokes(clock, lips, least, LONGEST_SYLLABLE) for least in (LEAST_SYLLABLE, CLEAR_SYLLABLE)
     )
     clear_starts = [stroke.first for stroke in clear]
+    grimace = np.nan_to_num([units[unit] for unit in GRIMACES]).max(0)
     return [
         stretch
         for stretch in to_and_fro(clock, moves, 4, SPEECH_PAUSE, ~np.isnan(lips))
-        if bisect_left(clear_starts, stretch.stop) - bisect_left(clear_starts, stretch.start) >= 3
+        if bisect_left(clear_starts, stretch.stop) - bisect_left(clear_starts, stretch.start)
+        >= max(3, CLEAR_RATE * clock.length(stretch))
+        and grimace[stretch].mean() < GRIMACE
     ]
 
 

@@ -10,6 +10,8 @@ from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 
 SHAPE_SEEN_FROM = 0.65  # mean visibility; a shape takes in its whole region, so a little cover spoils it
 SHUT_BELOW = 0.09  # eye widths between the lids; then no iris shows
+# Radians nose down from which lowered lids may only be a look down, unless they were seen to fall.
+BOWED = 0.3
 OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
 JAW_APART = (0.15, 0.45)  # eye spans that lips alone can part by, and that take a wide-open jaw
 LIPS_APART = (0.008, 0.2)  # eye spans between the lips at which unit 25 starts, and is full
@@ -52,7 +54,7 @@ _REPORTED = np.array([PRESENCE_UNITS.index(unit) for unit in ACTION_UNITS])
 # A broad smile also widens the mouth and dimples the cheeks, and is not these units.
 _LIKE_A_SMILE, _SMILE = tuple(map(PRESENCE_UNITS.index, ("AU14", "AU20"))), tuple(channels("mouthSmile"))
 (_JAW,) = channels("jawOpen")
-_LIPS_APART = PRESENCE_UNITS.index("AU25")
+_LIPS_APART, _LIDS_DOWN = map(PRESENCE_UNITS.index, ("AU25", "AU45"))
 
 
 @kernel
@@ -148,3 +150,9 @@ def write_presences(units: np.ndarray, bars: np.ndarray, intensities: np.ndarray
     """Turn every unit's intensity into its presence, and keep the intensities that are reported."""
     units.take(_REPORTED, out=intensities)
     np.heaviside(units - bars, 1, out=units)
+
+
+def hide_lowered_lids(units: np.ndarray, bars: np.ndarray, blendshapes: np.ndarray) -> None:
+    """Of a bowed head, open eyes can be told, but not shut ones."""
+    if units[_LIDS_DOWN] >= bars[_LIDS_DOWN]:
+        units[_LIDS_DOWN] = blendshapes[_BLENDSHAPE_OF[BLINKS]] = np.nan

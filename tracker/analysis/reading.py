@@ -1,6 +1,7 @@
 """What the networks read from a frame beyond its points, steadied over time."""
 
 from math import hypot
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from tracker.tuning import FRAME_TIME
 
 SHAPES = len(CHANNELS)
 EYE = GAP + 1  # numbers kept of each eye: iris, gaze and gap
-# A reading holds the expression, and then the right and the left eye.
-EYES, READING = SHAPES, SHAPES + 2 * EYE
+# A reading holds the expression, whether open lids have just fallen, and then the right and the left eye.
+FALLEN, EYES, READING = SHAPES, SHAPES + 1, SHAPES + 1 + 2 * EYE
 UNREAD = np.full(READING, np.nan, np.float32)
 # The expression network gives where the head points, the logits that puppets taught it, and a labeller's.
 OWN, LABELLER = 3, 3 + SHAPES
@@ -28,7 +29,10 @@ BLINKS = _LIDS[:, 0].copy()
 BLINKING = 0.3  # from this much of a blink, a falling lid would be taken for a look down
 _FIRST_LID = LIDS.start
 EYE_SHARE = 0.6  # of the eye network's logit in a lid's shape, beside the whole face's
-_FACE_VIEWS = changes((1, 0, 0, 0), (0.98, 0.02, 0.015, 0.015), (1.02, -0.02, -0.015, -0.015))
+_FACE_VIEWS = changes(
+    (1, 0, 0, 0), (0.98, 0.02, 0.015, 0.015), (0.98, -0.02, -0.015, 0.015), (1.02, -0.02, 0.015, -0.015),
+    (1.02, 0.02, -0.015, -0.015),
+)  # fmt: skip
 _EYE_VIEWS = (
     (1.0, 0.0, 0.0),
     (0.9, 0.01, -0.01),
@@ -36,12 +40,27 @@ _EYE_VIEWS = (
     (0.95, -0.015, 0.01),
     (1.05, 0.015, 0.01),
 )
-_OTHER_SIDE = np.concatenate([np.arange(OWN), OWN + MIRRORED, LABELLER + MIRRORED[:-1]])
+OTHER_SIDE = np.concatenate([np.arange(OWN), OWN + MIRRORED, LABELLER + MIRRORED[:-1]])
 
 # A change of this much in a frame is followed at once, and a smaller one slowly: it is mostly noise.
-SHAPE_JUMP, GAZE_JUMP, EYE_JUMP = 0.1, 0.1, 1.3 * EYE_STEP  # of 1, radians, and window units
+GAZE_JUMP, EYE_JUMP = 0.1, 1.3 * EYE_STEP  # radians, and window units
+# Of a shape. Those of blinks and syllables must be quick.
+_QUICK = channels("eyeBlink", "jawOpen", "mouthLowerDown", "mouthPucker", "mouthFunnel", "mouthClose")
+SHAPE_JUMPS = np.where(np.isin(range(SHAPES), _QUICK), 0.1, 0.3)
 SLOWEST = 0.15  # share of the smallest change that is followed in a frame, at 30 fps
 PATIENCE = 4.0  # times as wary while the picture of the face has not changed either
+# Half-shut lids look like a look down. A dip starts at one share of their gap, and is a blink at the other.
+DIPPING, SHUTTING = 0.87, 0.45
+OPEN_GAP = 0.05  # window units
+FALLING, REOPENING, LONGEST_DIP = 0.11, 0.3, 0.5  # seconds
+
+
+class Reading(NamedTuple):
+    values: np.ndarray  # (READING,) float32: all that describing a face needs of the picture
+    logits: np.ndarray  # the expression network's latest
+    dip: (
+        np.ndarray
+    )  # the lids' gap before it; and seconds that it has lasted, and that the gaze is still held
 
 
 @kernel
@@ -52,7 +71,7 @@ def _squashed(logit: float) -> float:
 @kernel
 def _gathered(logits: np.ndarray, eyes: np.ndarray, mix: np.ndarray) -> np.ndarray:
     """`mix` is each channel's share of the labeller's outputs."""
-    reading = np.empty(READING, np.float32)
+    reading = np.zeros(READING, np.float32)
     for k in range(SHAPES):
         own = _squashed(logits[OWN + k])
         reading[k] = own + mix[k] * (_squashed(logits[min(LABELLER + k, len(logits) - 1)]) - own)
@@ -71,8 +90,10 @@ def _steady(
 ) -> np.ndarray:
     """In place. `pixels` is the size of a window unit."""
     for k in range(READING):
+        if k == FALLEN:
+            continue
         place = (k - EYES) % EYE
-        jump = SHAPE_JUMP if k < EYES else GAZE_JUMP if 2 <= place < GAP else EYE_JUMP * pixels
+        jump = SHAPE_JUMPS[k] if k < EYES else GAZE_JUMP if 2 <= place < GAP else EYE_JUMP * pixels
         change = reading[k] - last[k]
         if k >= EYES and place < GAP and last[BLINKS[(k - EYES) // EYE]] >= BLINKING:
             continue  # nothing was seen of that iris
@@ -81,28 +102,47 @@ def _steady(
     return reading
 
 
-def read_next(
-    models: Models, frame: Picture, fit: Fit, last: np.ndarray, elapsed: float, unchanged: bool
+@kernel
+def _hold_through_blinks(
+    values: np.ndarray, last: np.ndarray, dip: np.ndarray, elapsed: float, placement: np.ndarray
 ) -> np.ndarray:
-    placement, logits = fit.prediction.placement, models.expression_net(fit.prediction.window)[0][0]
+    """In place: while a blink's lids fall or rise, the gaze keeps its height. Returns the next `dip`."""
+    pixels = np.sqrt(placement[0, 1] ** 2 + placement[1, 1] ** 2)
+    level, lasted, left = dip[0], dip[1] + elapsed, dip[2] - elapsed
+    gap = max(values[EYES + GAP], values[EYES + EYE + GAP]) / pixels
+    if min(values[BLINKS[0]], values[BLINKS[1]]) >= BLINKING or (
+        gap < SHUTTING * level and lasted < LONGEST_DIP
+    ):
+        left = REOPENING
+    elif gap >= DIPPING * level:
+        return np.array((level + (gap - level) * min(elapsed / FALLING, 1.0), 0.0, FALLING))
+    if left < 0:  # it was a look down
+        return np.array((gap, 0.0, FALLING))
+    values[FALLEN] = level > OPEN_GAP and lasted < LONGEST_DIP
+    x, y = placement[0, 1] / pixels, placement[1, 1] / pixels
+    for first in (EYES + 2, EYES + EYE + 2):
+        fall = (values[first] - last[first]) * x + (values[first + 1] - last[first + 1]) * y
+        values[first], values[first + 1] = values[first] - fall * x, values[first + 1] - fall * y
+    return np.array((level, lasted, left))
+
+
+def read_next(
+    models: Models, frame: Picture, fit: Fit, last: Reading, elapsed: float, unchanged: bool
+) -> Reading:
+    """An `unchanged` window is not read again. The eyes are, as it is too coarse to show them move."""
+    placement = fit.prediction.placement
+    is_same = unchanged and last.dip.item(1) == 0  # the gate can miss the depth of a blink
+    logits = last.logits if is_same else models.expression_net(fit.prediction.window)[0][0].copy()
     eyes = read_eyes(models.eye_net, frame, placement, fit.points, logits)
-    pixels = hypot(placement.item(0), placement.item(3))
-    return _steady(
-        _gathered(logits, eyes, models.units["mix"]),
-        last,
-        elapsed / FRAME_TIME,
-        PATIENCE if unchanged else 1.0,
-        pixels,
-    )
+    values, pixels = _gathered(logits, eyes, models.units["mix"]), hypot(placement.item(0), placement.item(3))
+    dip = _hold_through_blinks(values, last.values, last.dip, elapsed, placement)
+    _steady(values, last.values, elapsed / FRAME_TIME, PATIENCE if unchanged else 1.0, pixels)
+    return Reading(values, logits, dip)
 
 
-def read_still(models: Models, picture: Picture, placement: np.ndarray, points: np.ndarray) -> np.ndarray:
+def read_still(models: Models, picture: Picture, placement: np.ndarray, points: np.ndarray) -> Reading:
     """A photo or a first frame has no past to steady it, so it is read from several views."""
-    network, views = models.expression_net, []
-    for change in _FACE_VIEWS:
-        window = cut(picture, placement @ change)
-        views += [network(window)[0][0].copy(), network(window[:, ::-1].copy())[0][0][_OTHER_SIDE]]
-        views[-1][0] *= -1
-    logits = np.mean(views, 0)
+    network = models.expression_net
+    logits = np.mean([network(cut(picture, placement @ view))[0][0].copy() for view in _FACE_VIEWS], 0)
     eyes = [read_eyes(models.eye_net, picture, placement, points, logits, view) for view in _EYE_VIEWS]
-    return _gathered(logits, np.mean(eyes, 0), models.units["mix"])
+    return Reading(_gathered(logits, np.mean(eyes, 0), models.units["mix"]), logits, np.zeros(3))

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import cv2
 
-from tracker.cli import align, demo, evaluate, live, photos, track, train
+from tracker.cli import align, calibrate, demo, evaluate, live, photos, track, train
 from tracker.cli.common import say
 from tracker.errors import TrackerError, describe
 from tracker.output.files import installed_version
@@ -27,7 +27,7 @@ def _parser() -> _Parser:
     )
     parser.add_argument("--version", action="version", version=installed_version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, track, live, photos, align, evaluate, train):
+    for module in (demo, track, live, photos, calibrate, align, evaluate, train):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from tracker.analysis.pose import Camera
+from tracker.pack.manifest import located
 from tracker.pipelines.options import Options
 
 STDOUT = Path("-")
@@ -53,9 +54,9 @@ def _person(text: str) -> tuple[str, Path]:
 def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
     parser.add_argument(
         "--models",
-        type=lambda text: Path(text).absolute(),
-        metavar="FOLDER",
-        help="a folder made by facetrack train",
+        type=lambda text: located(text).absolute(),
+        metavar="PACK",
+        help="a folder made by facetrack train (default: the shipped pack, for non-commercial research only)",
     )
     if locator:
         parser.add_argument(
@@ -73,8 +74,8 @@ def add_tracking(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--landmarks-only", dest="analyse", action="store_false", help="points and pose only; faster")
     add(
-        "--person", type=_person, action="append", default=[], metavar="NAME=PHOTOS",
-        help="name whoever is in this photo, or folder of photos; repeat for more",
+        "--person", type=_person, action="append", default=[], metavar="NAME=FILE",
+        help="name whoever is in this photo, folder of photos or calibration; repeat for more",
     )  # fmt: skip
     add("--blendshapes", action="store_true", help="add ARKit's 52 blendshapes to the CSV")
     add_models(parser)

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for output in LIVE_OUTPUTS:
         add(flag(output.option), metavar="HOST:PORT", help=output.about)
     add("--mirror", action="store_true", help="make the avatar move as your reflection does")
-    add("--no-neutral", dest="neutral", action="store_false", help="take no neutral face at the start")
+    add("--no-neutral", dest="capture", action="store_false", help="take no neutral face at the start")
     add("--vmc-shapes", choices=("both", "arkit", "vrm"), default="both", help="(default: both)")
     add_tracking(parser)
     parser.set_defaults(second_pass=False, interrupted=None)
@@ -47,12 +47,14 @@ def run(arguments: argparse.Namespace) -> int:
     if output and output != STDOUT and output.suffix.lower() != ".csv":
         raise TrackerError(f"{output}: the output's name must end in .csv")
 
+    avatar = Avatar(arguments.mirror, arguments.capture, arguments.vmc_shapes, options.calibrations)
+
     def sinks() -> Iterator[Sink]:
         for sender in LIVE_OUTPUTS:
             if (address := getattr(arguments, sender.option)) is not None:
                 if sender.needs_analysis and not options.analyse:
                     raise TrackerError(f"{flag(sender.option)} cannot work with --landmarks-only")
-                yield sender.sink(address, Avatar(arguments.mirror, arguments.neutral, arguments.vmc_shapes))
+                yield sender.sink(address, avatar)
         if output == STDOUT:
             yield StdoutRows(options.layout())
 

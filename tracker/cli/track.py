@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 
 from tqdm import tqdm
@@ -20,10 +21,19 @@ from tracker.pipelines.names import Job
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import OPTIONAL_OUTPUTS
 from tracker.pipelines.plan import Plan, find_videos, plan
-from tracker.pipelines.study import is_study, update_study
+from tracker.pipelines.study import TRIALS, is_study, recordings_of, update_study
+from tracker.pipelines.trials import Trials
 from tracker.pipelines.video import Outcome, run_video, tracked
 from tracker.results import FrameResult
 from tracker.video.reader import DEFAULT_RATE, Video
+
+
+def _stretch(text: str) -> tuple[float, float]:
+    try:
+        start, end = map(float, text.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be two times in seconds, like 0:5, not {text!r}") from None
+    return start, end
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,8 +52,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="NAME.csv, a folder, or - for stdout (default: this folder)",
     )
-    for output in OPTIONAL_OUTPUTS:
-        add(flag(output.option), action="store_true", help=f"also write NAME{output.suffix}: {output.about}")
+    for option, outputs in groupby(OPTIONAL_OUTPUTS, lambda output: output.option):
+        files = "; and ".join(f"NAME{output.suffix}: {output.about}" for output in outputs)
+        add(flag(option), action="store_true", help=f"also write {files}")
+    add("--trials", type=Path, metavar="SHEET", help=f"write {TRIALS}, for a CSV of video, start and end")
+    add("--bins", type=float, metavar="SECONDS", help="the same for equal stretches, of each trial if given")
+    add("--neutral", type=_stretch, metavar="START:END", help="the seconds in which everyone is at rest")
     add("--crop-size", type=positive, metavar="PIXELS", help="the crops' side (default: 224; mouths 96)")
     add("--crop-margin", type=float, default=0.0, metavar="SHARE", help="widen them by this on each side")
     add("--openface", action="store_true", help="write the CSV exactly as OpenFace 2 does, and nothing else")
@@ -66,28 +80,38 @@ def run(arguments: argparse.Namespace) -> int:
     to_file = output.suffix.lower() == ".csv" and not output.is_dir()
     if (to_file or output == STDOUT) and len(videos) > 1:
         raise TrackerError(f"{len(videos)} videos need a folder for their results, not {output}")
-    say_passed_over(expanded(arguments.videos), videos, "videos")
+    place = output.parent if to_file else output
+    trials = _trials(arguments, options, [*videos, *recordings_of(place)])
+    say_passed_over(expanded(arguments.videos), [*videos, *filter(None, [arguments.trials])], "videos")
     if output == STDOUT:
         return _stream(next(iter(videos)), options)
     if to_file:
         planned = Plan([Job(next(iter(videos)), output.absolute(), named=True)])
     else:
-        planned = plan(videos, output, options)
+        planned = plan(videos, output, options, study=bool(trials))
     many = len(videos) > 1 or any(
         path.is_dir() and path.absolute() not in videos for path in arguments.videos
     )
-    study, written = options.events and not to_file and (many or is_study(output)), list[Path]()
+    study, written = trials or (options.events and not to_file and (many or is_study(output))), list[Path]()
     try:
         run_jobs(planned, options, arguments.jobs, arguments.scheduler)
     finally:
-        if study and (is_study(output) or any(each.summary.frames for each in planned.done.values())):
-            written, notes = update_study(output, {job: planned.done.get(job) for job in planned.jobs})
+        if study and (is_study(place) or any(each.summary.frames for each in planned.done.values())):
+            written, notes = update_study(place, {job: planned.done.get(job) for job in planned.jobs}, trials)
             for note in notes:
                 say(note)
     status = report(planned)
     if written:
         say(f"the study as a whole: {', '.join(map(_short, written))}")
     return status
+
+
+def _trials(arguments: argparse.Namespace, options: Options, videos: list[Path]) -> Trials | None:
+    if arguments.trials is None and arguments.bins is None:
+        return None
+    if arguments.output == STDOUT or options.openface:
+        raise TrackerError("--trials and --bins need facetrack's own result files, not -o - or --openface")
+    return Trials.checked(arguments.trials, arguments.bins, videos, options.fps)
 
 
 def run_jobs(

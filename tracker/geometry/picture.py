@@ -1,5 +1,6 @@
 """Pictures, and sampling a small part of one at a cost that does not grow with it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import hypot
 
@@ -22,6 +23,7 @@ class Luma:
     black: float
     shape: tuple[int, int]  # height and width as a player shows it
     to_plane: np.ndarray  # 2 × 3, from the pixels that a player shows
+    chroma: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None  # the Cb and Cr planes, of any size
 
 
 Picture = np.ndarray | Luma  # the array is uint8, BGR or grey
@@ -29,6 +31,30 @@ Picture = np.ndarray | Luma  # the array is uint8, BGR or grey
 
 def grey(picture: np.ndarray) -> np.ndarray:
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def colours_at(picture: Picture, places: np.ndarray) -> np.ndarray:
+    """(..., 3): BGR at the pixels nearest to these places."""
+    if not isinstance(picture, Luma):
+        values = _nearest(picture, places)
+        return values if picture.ndim == 3 else np.repeat(values[..., None], 3, -1)
+    places, plane = places @ picture.to_plane[:, :2].T + picture.to_plane[:, 2], picture.plane
+    levels = picture.gain * _nearest(plane, places) - picture.black
+    if picture.chroma is None:
+        return np.repeat(levels[..., None], 3, -1).clip(0, 255)
+    middle = 2.0 ** np.round(np.log2(128 / picture.gain))
+    blue, red = (
+        picture.gain * (_nearest(one, (places + 0.5) * one.shape[::-1] / plane.shape[::-1] - 0.5) - middle)
+        for one in picture.chroma()
+    )
+    return np.stack([levels + 1.77 * blue, levels - 0.34 * blue - 0.71 * red, levels + 1.4 * red], -1).clip(
+        0, 255
+    )
+
+
+def _nearest(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
+    x, y = np.moveaxis(np.rint(places).astype(int).clip(0, np.array(picture.shape[1::-1]) - 1), -1, 0)
+    return picture[y, x].astype(float)
 
 
 @kernel

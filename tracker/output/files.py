@@ -77,6 +77,11 @@ class Record:
         return "summary" in self.fields and "check" in self.fields and not self.is_edited
 
     @property
+    def contents(self) -> dict[str, Any]:
+        """The fields, less those that `save` works out."""
+        return {key: value for key, value in self.fields.items() if key not in ("files", "digests", "check")}
+
+    @property
     def files(self) -> list[Path]:
         """The listed files that still exist."""
         inside = (name for name in self.digests if not Path(name).anchor and ".." not in Path(name).parts)

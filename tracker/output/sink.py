@@ -1,26 +1,24 @@
 """The one interface of every output."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import ExitStack
 
 from tracker.results import FrameResult
 
 
-class Sink(ABC):
+class Sink:
     """Takes a stream's results in order. `pipelines/outputs.py` lists the sinks that a user can ask for."""
 
-    @abstractmethod
     def write(self, result: FrameResult) -> None:
         """Called for every frame, with or without a face."""
 
-    def take_neutral(self) -> None:  # noqa: B027
+    def take_neutral(self) -> None:
         """Called when a live user says that their present pose and face are the ones at rest."""
 
-    def finish(self) -> None:  # noqa: B027
+    def finish(self) -> None:
         """Called after the last frame, unless something failed."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Called last, whatever happened."""
 
 

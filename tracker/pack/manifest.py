@@ -1,16 +1,17 @@
-"""A model pack: a folder of ONNX and NumPy files, and a manifest that says what each is for.
+"""A pack is a folder of model files with a manifest, `format.json`:
 
-    {"format": 3, "roles": {ROLE: {"file": NAME, "terms": TEXT}}, "thresholds": {NAME: NUMBER}}
+    {"format": 4, "roles": {ROLE: {"file": NAME, "terms": TEXT}}, "thresholds": {NAME: NUMBER}}
 
-Two roles may share a file. A pack that lacks a role or a threshold takes the shipped one. A role may
-also have "arrays": small ones that its file lacks.
+A role that a pack lacks is the shipped one, with that one's terms. Training names every role before it makes
+any, so no shipped file can reach a new pack unasked. A role may also have "arrays": small ones that its file
+lacks.
 """
 
 import hashlib
 import json
 import zipfile
 from copy import copy
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,11 +19,12 @@ from typing import Any, Self
 import numpy as np
 
 from tracker.errors import TrackerError
-from tracker.pack.migration import from_format_2
+from tracker.pack.migration import migrated
 from tracker.pack.thresholds import Thresholds
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "format.json"
+OPEN_TERMS = "open: any use, with credit (CC BY 4.0)"
 
 
 def bundled(name: str) -> Path:
@@ -31,22 +33,31 @@ def bundled(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+def located(pack: str | Path | None) -> Path:
+    """The folder of "research", which is the shipped pack, or of a user's own."""
+    return bundled("models") if pack is None or pack == "research" else Path(pack)
+
+
 class Pack:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.terms: dict[str, str] = {}  # of each role
         self._paths: dict[str, Path] = {}
         self._arrays: dict[str, dict[str, Any]] = {}
-        numbers: dict[str, float] = {}
-        for source in (bundled("models"), folder):
-            try:
-                self.format, manifest = _read(source)
+        try:
+            self.format, own = _read(folder)
+            for source, manifest in ((shipped := located(None), _read(shipped)[1]), (folder, own)):
                 for role, entry in manifest["roles"].items():
                     self._paths[role] = source / Path(entry["file"]).name
-                    self._arrays[role] = dict(entry.get("arrays", {}))
-                numbers |= {name: float(value) for name, value in manifest.get("thresholds", {}).items()}
-            except OSError, ValueError, KeyError, TypeError, AttributeError:
-                raise TrackerError(f"{source}: not a folder of models: no readable {MANIFEST}") from None
-        self.thresholds = Thresholds(**{field.name: numbers[field.name] for field in fields(Thresholds)})
+                    self._arrays[role], self.terms[role] = dict(entry.get("arrays", {})), str(entry["terms"])
+            self.thresholds = Thresholds(**{name: float(value) for name, value in own["thresholds"].items()})
+        except OSError, ValueError, KeyError, TypeError, AttributeError:
+            raise TrackerError(f"{folder}: not a folder of models: no readable {MANIFEST}") from None
+
+    @property
+    def whole_terms(self) -> str:
+        """What binds a result that the whole pack made."""
+        return "; ".join(sorted(set(self.terms.values()) - {OPEN_TERMS})) or OPEN_TERMS
 
     def path(self, role: str) -> Path:
         return self._paths[role]
@@ -85,18 +96,19 @@ def _read(folder: Path) -> tuple[int, dict[str, Any]]:
         raise TrackerError(f"{folder}: model format {number} needs a newer lcaam-tracker")
     if number < 2:
         raise TrackerError(f"{folder}: model format {number} is no longer read; train these models again")
-    return number, from_format_2() if number == 2 else manifest
+    return number, migrated(manifest) if number < FORMAT else manifest
 
 
-def write_manifest(folder: Path, files: dict[str, str], terms: str, thresholds: Thresholds) -> None:
-    """`files` gives each role's file name."""
-    roles = {role: {"file": name, "terms": terms} for role, name in files.items()}
-    manifest = {"format": FORMAT, "roles": roles, "thresholds": asdict(thresholds)}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+def write_manifest(folder: Path, roles: dict[str, tuple[str, str]]) -> None:
+    """`roles` gives each one's file name and terms."""
+    entries = {role: {"file": name, "terms": terms} for role, (name, terms) in roles.items()}
+    _write(folder, {"format": FORMAT, "roles": entries, "thresholds": asdict(Thresholds())})
 
 
 def write_thresholds(folder: Path, **changes: float) -> None:
-    """Store newly fitted thresholds, and leave the rest of the manifest as it is."""
-    manifest: dict[str, Any] = _read(folder)[1] | {"format": FORMAT}
-    manifest["thresholds"] = manifest.get("thresholds", {}) | changes
+    manifest = _read(folder)[1]
+    _write(folder, manifest | {"format": FORMAT, "thresholds": manifest["thresholds"] | changes})
+
+
+def _write(folder: Path, manifest: dict[str, Any]) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

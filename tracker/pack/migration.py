@@ -1,27 +1,22 @@
-"""Opening a pack of format 2, whose manifest held only that number. Its files are never changed."""
+"""Opening packs of formats 2 and 3. Their files are never changed."""
 
+from dataclasses import fields
 from typing import Any
 
+from tracker.pack.thresholds import Thresholds
+
+UNSTATED_TERMS = "those of the data that it was trained on"
+_REPLACED = ("identity", "descriptor")
+# Of format 2.
 _FILES = {
     "detector": "detector.onnx",
     "confirmation": "locator.onnx",
     "frame": "follower.onnx",
     "keyframe": "expert.onnx",
-    "identity": "identity.onnx",
     # Not its head, which was guessed from flat shapes: the shipped one serves.
     **{name: f"{name}.npz" for name in ("mesh", "gallery", "priors", "published")},
     **{f"evaluator_{kind}": f"evaluator_{kind}.npz" for kind in ("still", "tracked", "published")},
 }
-# What the program then held for every pack.
-_THRESHOLDS = {
-    "start_score": 0.5, "sure_score": 0.95, "start_presence": 7.0, "start_spread": 0.07,
-    "retry_spread": 0.045, "keep_presence": 3.0, "keep_spread": 0.095, "least_presence": -1.0,
-    "unsteady_spread": 0.04, "doubt": 2.5, "hold": 10.0, "covered_excess": 0.18, "rescue_excess": 0.14,
-    "hindsight_excess": 0.07, "later_presence": 9.0, "later_spread": 0.06,
-    # It had no odds of identity. These are fitted to the network that was released in this format.
-    "cosine_odds": 28.678, "even_cosine": 0.394, "turn_allowance": 0.086, "blur_allowance": 0.182,
-    "turn_fading": 0.671, "blur_fading": 0.615, "followed_cosine": 0.075,
-}  # fmt: skip
 # Its evaluators knew their features only by position.
 _REGIONS = "face eye_left eye_right brows nose mouth jaw mouth_corner_left mouth_corner_right mouth_centre"
 _KINDS = "spread residual departure excess local_residual local_excess"
@@ -29,8 +24,23 @@ _FEATURES = [f"{region}.{kind}" for region in _REGIONS.split() for kind in _KIND
 _FEATURES += ["absence", "smallness", "novelty", "mean_excess"]
 
 
-def from_format_2() -> dict[str, Any]:
+def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The shipped identity network serves in place of theirs, whose odds rested on a descriptor."""
+    roles = _format_2_roles() if manifest["format"] == 2 else manifest["roles"]
+    known = {field.name for field in fields(Thresholds)}
+    return {
+        "roles": {
+            role: {"terms": UNSTATED_TERMS} | entry for role, entry in roles.items() if role not in _REPLACED
+        },
+        "thresholds": {
+            name: value for name, value in manifest.get("thresholds", {}).items() if name in known
+        },
+    }
+
+
+def _format_2_roles() -> dict[str, dict[str, Any]]:
+    """Its manifest held only the number."""
     roles: dict[str, dict[str, Any]] = {role: {"file": file} for role, file in _FILES.items()}
     for kind in ("still", "tracked", "published"):
         roles[f"evaluator_{kind}"]["arrays"] = {"features": _FEATURES}
-    return {"roles": roles, "thresholds": _THRESHOLDS}
+    return roles

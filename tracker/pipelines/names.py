@@ -63,6 +63,7 @@ def _covers(options: Options, earlier: dict[str, Any]) -> bool:
         and (options.end or inf) >= (earlier.get("end") or inf)
         and (options.max_faces or inf) >= (earlier.get("max_faces") or inf)
         and options.people.keys() >= earlier.get("people", {}).keys()
+        and (bool(options.neutral) or not earlier.get("neutral"))
         and all(getattr(options, name) or not earlier.get(name) for name in Options.ADDING)
     )
 

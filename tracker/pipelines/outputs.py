@@ -6,21 +6,25 @@ A video's output also needs a field of its name in `Options`.
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from tracker.analysis.calibration import Calibration
 from tracker.output.crops import Cropper, CropVideos
+from tracker.output.lab.people import Observer
+from tracker.output.lab.study import EventsCsv
 from tracker.output.overlay import Overlay
 from tracker.output.rows import PerPersonCsv
 from tracker.output.sink import Sink
-from tracker.output.study import EventsCsv
 from tracker.output.summary import Summary
 from tracker.pipelines.options import Options
 from tracker.video.reader import Video
 
 FACE_ID = "ID"  # in a suffix, stands for any face id
 MOST_CROPPED = 64  # people; each has an encoder and two files open
+MOST_ANIMATED = 32  # people; each has a row for every frame of the video
+TAKE_CSV, TAKE_GLB = f".face{FACE_ID}.livelink.csv", f".face{FACE_ID}.glb"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Tracked:
     options: Options
     draft: Callable[[str], Path]  # from a suffix, where to write that file
     notes: list[str]  # for the user; an output may add to them
+    observer: Observer = field(default_factory=Observer)  # it is finished before any output
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class Avatar:
     mirror: bool
     neutral: bool  # take the first second of face as the one at rest
     vmc_shapes: str
+    calibrations: dict[str, Calibration]
 
 
 @dataclass(frozen=True)
@@ -82,10 +88,14 @@ def _per_person(done: Tracked, suffix: str) -> Sink:
     return PerPersonCsv(paths, done.options.layout())
 
 
+def _longest_seen(done: Tracked, most: int, what: str) -> list[int]:
+    if len(done.seen) > most:
+        done.notes.append(f"{done.video.path}: {what} are of the {most} people seen longest")
+    return [number for number, _ in done.seen.most_common(most)]
+
+
 def _crops(part: str, done: Tracked, suffix: str) -> Sink:
-    if len(done.seen) > MOST_CROPPED:
-        done.notes.append(f"{done.video.path}: {part} crops are of the {MOST_CROPPED} people seen longest")
-    chosen = (number for number, _ in done.seen.most_common(MOST_CROPPED))
+    chosen = _longest_seen(done, MOST_CROPPED, f"{part} crops")
     cropper = Cropper(part, done.options.crop_size, done.options.crop_margin)
     return CropVideos(((n, done.draft(suffix.replace(FACE_ID, str(n)))) for n in chosen), done.video, cropper)
 
@@ -95,31 +105,47 @@ def _overlay(done: Tracked, suffix: str) -> Sink:
 
 
 def _report(done: Tracked, suffix: str) -> Sink:
-    from tracker.output.report import Report  # Matplotlib is slow to import
+    from tracker.output.lab.report import Report  # Matplotlib is slow to import
 
-    return Report(done.draft(suffix), done.video, done.summary, done.options.as_record())
+    return Report(done.draft(suffix), done.observer, done.video, done.summary, done.options.as_record())
 
 
 def _events(done: Tracked, suffix: str) -> Sink:
-    return EventsCsv(done.draft(suffix))
+    return EventsCsv(done.draft(suffix), done.observer)
+
+
+def _elan(done: Tracked, suffix: str) -> Sink:
+    from tracker.output.lab.elan import Elan
+
+    return Elan(done.draft(suffix), done.observer, done.video.path)
+
+
+def _takes(done: Tracked, _: str) -> Sink:
+    from tracker.output.avatars.takes import Files, Takes  # SciPy's rotations are slow to import
+
+    files = {
+        number: Files(*(done.draft(suffix.replace(FACE_ID, str(number))) for suffix in (TAKE_CSV, TAKE_GLB)))
+        for number in _longest_seen(done, MOST_ANIMATED, "animations")
+    }
+    return Takes(files, done.options.calibrations)
 
 
 def _opentrack(address: str, _: Avatar) -> Sink:
-    from tracker.output.opentrack import OpentrackSender  # SciPy's rotations are slow to import
+    from tracker.output.avatars.opentrack import OpentrackSender  # SciPy's rotations are slow to import
 
     return OpentrackSender(address)
 
 
 def _vmc(address: str, avatar: Avatar) -> Sink:
-    from tracker.output.vmc import VmcSender
+    from tracker.output.avatars.vmc import VmcSender
 
-    return VmcSender(address, avatar.mirror, avatar.neutral, avatar.vmc_shapes)
+    return VmcSender(address, avatar.mirror, avatar.neutral, avatar.vmc_shapes, avatar.calibrations)
 
 
 def _livelink(address: str, avatar: Avatar) -> Sink:
-    from tracker.output.livelink import LiveLinkSender
+    from tracker.output.avatars.livelink import LiveLinkSender
 
-    return LiveLinkSender(address, avatar.mirror, avatar.neutral)
+    return LiveLinkSender(address, avatar.mirror, avatar.neutral, avatar.calibrations)
 
 
 OVERLAY = VideoOutput("overlay", ".overlay.mp4", "the video with the fit drawn on it", _overlay, True)
@@ -128,6 +154,9 @@ OPTIONAL_OUTPUTS = [
     VideoOutput("per_person", f".face{FACE_ID}.csv", "each person, with a row for every frame", _per_person),
     OVERLAY,
     REPORT,
+    VideoOutput("elan", ".eaf", "the events, for ELAN", _elan),
+    VideoOutput("animation", TAKE_CSV, "each take, as Live Link Face records it", _takes),
+    VideoOutput("animation", TAKE_GLB, "a head that acts it", lambda *_: Sink()),  # that sink writes both
     VideoOutput(
         "face_crops", f".face{FACE_ID}.crop.mp4", "each face, steadied", partial(_crops, "face"), True
     ),

@@ -22,9 +22,12 @@ from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import grey
 from tracker.geometry.shapes import PARTS
 from tracker.geometry.window import side_of, to_picture
+from tracker.output.calibration_file import SUFFIX, read_calibration
 from tracker.results import AlignedPhoto
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import GoodSet, key_of
+from tracker.tracking.identity import VECTOR, sample_of
+from tracker.tracking.people import Enrolment
 from tracker.tracking.tracker import FaceTracker
 from tracker.tuning import Tuning
 from tracker.video.pictures import pictures_in, read_picture
@@ -47,13 +50,13 @@ class _Candidate:
 
     @property
     def embedding(self) -> np.ndarray:
-        return self.sample[0, :-3]
+        return self.sample[0, VECTOR]
 
 
 def enrol(
     people: Mapping[str, Photo | Iterable[Photo]], *, models: str | Path | None = None
-) -> dict[str, np.ndarray]:
-    """What a tracker needs to name these people. Each has a photo, a folder of them, or a list of either.
+) -> dict[str, Enrolment]:
+    """What a tracker needs to name these people. Each has a photo, a folder, a calibration, or a list.
 
     A photo is a path, or a picture as `update` takes it. The result is only in memory.
     """
@@ -74,8 +77,21 @@ def enrol(
                 photos.append(one)
         if not 0 < len(photos) <= MOST_ENROLLED:
             raise TrackerError(f"{name}: a person needs 1 to {MOST_ENROLLED} photos, not {len(photos)}")
-        enrolled[name] = np.vstack([_subject(name, photo, load_models(models)).sample for photo in photos])
+        enrolled[name] = _enrolment(name, photos, load_models(models))
     return enrolled
+
+
+def _enrolment(name: str, given: list[Path | np.ndarray], models: Models) -> Enrolment:
+    samples, calibration = [], None
+    for one in given:
+        if not (isinstance(one, Path) and one.suffix.lower() == SUFFIX):
+            samples.append(_subject(name, one, models).sample)
+        elif calibration:
+            raise TrackerError(f"{name}: a person can have only one calibration")
+        else:
+            calibration = read_calibration(one)
+            samples += [sample_of(models, vector) for vector in calibration.embeddings]
+    return Enrolment(np.vstack(samples), calibration)
 
 
 def _subject(name: str, photo: Path | np.ndarray, models: Models) -> _Candidate:

@@ -11,7 +11,7 @@ from tracker.output.summary import Summary
 from tracker.pipelines.names import Job, choices, finished, objection, record_of
 from tracker.pipelines.options import Options
 from tracker.pipelines.outputs import VIDEO_OUTPUTS, asked_for
-from tracker.pipelines.study import TABLE, is_study
+from tracker.pipelines.study import TABLE, TRIALS, is_study
 from tracker.pipelines.video import Outcome
 from tracker.video.pictures import pictures_in
 from tracker.video.source import Source
@@ -56,13 +56,13 @@ def find_videos(inputs: list[Path]) -> dict[Path, Path]:
     return {video: video.parent.relative_to(root or video.anchor) for video in videos}
 
 
-def plan(videos: dict[Path, Path], folder: Path, options: Options, resume: bool = True) -> Plan:
+def plan(
+    videos: dict[Path, Path], folder: Path, options: Options, resume: bool = True, study: bool = False
+) -> Plan:
     if folder.exists() and not folder.is_dir():
         raise TrackerError(f"{folder}: the output must be a folder, or a name that ends in .csv")
-    result, taken = (
-        Plan(),
-        {str(folder.absolute() / TABLE).casefold()} if len(videos) > 1 or is_study(folder) else set[str](),
-    )
+    tables = (TABLE, TRIALS) if study or len(videos) > 1 or is_study(folder) else ()
+    result, taken = Plan(), {str(folder.absolute() / name).casefold() for name in tables}
     for video, place in videos.items():
         jobs = (Job(video, csv) for csv in choices(video, folder.absolute() / place))
         free = (job for job in jobs if taken.isdisjoint(_names(job.csv, options)))

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from tracker.output.files import FOLDER_RECORD, Record
 from tracker.output.folder import Folder
-from tracker.output.index import write_index
-from tracker.output.study import StudyVideo, write_study
+from tracker.output.lab.index import write_index
+from tracker.output.lab.study import StudyVideo, write_study
 from tracker.output.summary import Summary
 from tracker.pipelines.names import Job, record_of
 from tracker.pipelines.outputs import REPORT
+from tracker.pipelines.trials import Trials
 from tracker.pipelines.video import Outcome
 from tracker.video.source import Source
 
-TABLE, INDEX = "study.csv", "index.html"
+TABLE, TRIALS, INDEX = "study.csv", "study.trials.csv", "index.html"
 SLACK = 1e-3  # seconds by which stretches that only meet may seem to overlap
 
 
@@ -30,7 +31,15 @@ def is_study(place: Path) -> bool:
     return "study" in Record(place / FOLDER_RECORD).fields.get("kept", {})
 
 
-def update_study(place: Path, done: dict[Job, Outcome | None]) -> tuple[list[Path], list[str]]:
+def recordings_of(place: Path) -> list[Path]:
+    """Those of earlier runs that are still where they were."""
+    entries = Record(place / FOLDER_RECORD).fields.get("kept", {}).get("study", {})
+    return [path for entry in entries.values() if (path := Path(entry["video"])).exists()]
+
+
+def update_study(
+    place: Path, done: dict[Job, Outcome | None], trials: Trials | None = None
+) -> tuple[list[Path], list[str]]:
     """Add a run's videos, finished or not, to those of earlier runs. Returns the files, and notes on them."""
     place = place.absolute()
     with Folder(place) as folder:
@@ -46,6 +55,11 @@ def update_study(place: Path, done: dict[Job, Outcome | None]) -> tuple[list[Pat
         videos = _current([_member(place, Path(key), entry) for key, entry in entries.items()])
         with folder.writing(place / TABLE, []) as draft:
             write_study(draft, videos)
+        if trials:
+            with folder.writing(place / TRIALS, []) as draft:
+                trials.write(draft, place, videos)
+            for video in videos:
+                trials.shade(place, video)
         if any(video.report for video in videos) or INDEX in folder.digests:
             with folder.writing(place / INDEX, []) as draft:
                 write_index(draft, videos)
@@ -55,15 +69,22 @@ def update_study(place: Path, done: dict[Job, Outcome | None]) -> tuple[list[Pat
 def _member(place: Path, csv: Path, entry: dict[str, Any]) -> _Member:
     record, path = record_of(place / csv), Path(entry["video"])
     if not record.is_finished or not (place / csv).exists():
-        failed = StudyVideo(entry["name"], Summary(error=entry["error"] or "not tracked"))
+        failed = StudyVideo(entry["name"], path, Summary(error=entry["error"] or "not tracked"))
         return _Member(failed, "", path.exists())
     fields, report = record.fields, csv.with_suffix(REPORT.suffix)
     with suppress(OSError):
         if not Source.of(path).is_same(fields["source"]):  # it was trimmed, say, and saved under its name
-            return _Member(StudyVideo(entry["name"], Summary(error="changed since it was tracked")), "", True)
+            return _Member(
+                StudyVideo(entry["name"], path, Summary(error="changed since it was tracked")), "", True
+            )
     summary, settings = Summary.from_record(fields["summary"]), fields["settings"]
     video = StudyVideo(
-        entry["name"], summary, fields.get("totals"), csv, report if place / report in record.files else None
+        entry["name"],
+        path,
+        summary,
+        fields.get("totals"),
+        csv,
+        report if place / report in record.files else None,
     )
     fullness = (
         summary.frames, settings.get("analyse", True), settings.get("locator", True),

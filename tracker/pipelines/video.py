@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,8 @@ import av
 from tracker.errors import DamagedVideoError, TrackerError, describe
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.output.files import Claim
-from tracker.output.people import People
 from tracker.output.rows import Csv, PartialCsv
-from tracker.output.sink import Sink, pour
+from tracker.output.sink import pour
 from tracker.output.summary import Summary, Tally
 from tracker.pack.manifest import bundled
 from tracker.pipelines.names import Job, claimed, replace_results, twin_of
@@ -49,7 +50,8 @@ def track_video(video: str | Path, *, pictures: bool = False, **options: Any) ->
     for name in ("second_pass", "openface", "blendshapes", *(output.option for output in OPTIONAL_OUTPUTS)):
         if getattr(chosen, name):
             raise TrackerError(f"track_video makes one pass and no files; for {name}, use process_video")
-    return tracked(Video(video, chosen.fps), chosen.tracker(), chosen, _log.warning, pictures)
+    _check_neutral(opened := Video(video, chosen.fps), chosen)
+    return tracked(opened, chosen.tracker(), chosen, _log.warning, pictures)
 
 
 def process_video(video: str | Path, output: str | Path, **options: Any) -> Summary:
@@ -72,14 +74,42 @@ def tracked(
     options: Options,
     announce: Callable[[str], None],
     pictures: bool = False,
+    will_revise: bool = False,
 ) -> Generator[FrameResult]:
-    told = ""
+    told, (first, last) = "", options.neutral or (inf, inf)
+    rests_first = options.neutral and not (
+        will_revise and options.start <= first and last <= (options.end or inf)
+    )
+    if rests_first:
+        _learn_rest(video, tracker, first, last)
     with closing(read_ahead(video.frames(options.start, options.end, both=pictures))) as frames:
         for frame in frames:
             faces = tracker.update(frame.pixels, frame.timestamp)
+            if first <= frame.timestamp < last and not rests_first:
+                tracker.take_rest()
             yield FrameResult(frame.number, frame.timestamp, faces, frame.colour)
             if not told and (told := limit_passed(tracker)):
                 announce(f"{video.path}: {told}")
+
+
+def _check_neutral(video: Video, options: Options) -> None:
+    if options.neutral and 0 < video.duration <= options.neutral[0]:
+        raise TrackerError(f"{video.path}: ends at {video.duration:.2f} s, before the seconds of --neutral")
+
+
+def _learn_rest(video: Video, tracker: BaseTracker, first: float, last: float) -> None:
+    """Ahead of the rest of the video, where no second pass could apply it with hindsight."""
+    with suppress(DamagedVideoError), closing(read_ahead(video.frames(first, last))) as frames:
+        for frame in frames:
+            tracker.update(frame.pixels, frame.timestamp)
+            tracker.take_rest()
+    tracker.lose_tracks()
+
+
+def _never_rested(video: Video, tracker: BaseTracker, options: Options) -> list[str]:
+    count = sum(not person.baseline.has_rested for person in tracker.people.known.values())
+    why = f"{count} face id(s) were not seen in the seconds of --neutral, and are measured as without it"
+    return [f"{video.path}: {why}"] if count and options.neutral else []
 
 
 def limit_passed(tracker: BaseTracker) -> str:
@@ -93,6 +123,7 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
     if job.csv.suffix.lower() != ".csv" or (job.named and job.csv.is_dir()):
         raise TrackerError(f"{job.csv}: the output must be a file whose name ends in .csv")
     video, tracker, source = Video(job.video, options.fps), options.tracker(), Source.of(job.video)
+    _check_neutral(video, options)
     about = {"source": asdict(source), "settings": options.as_record()}
     job, claim = claimed(job, source, options)
     csv, tally = job.csv, Tally()
@@ -101,19 +132,20 @@ def run_video(job: Job, options: Options, progress: Progress = lambda results, *
     with claim, closing(PartialCsv(csv, options.layout())) as rows:
         try:
             with closing(Recording(tracker, csv.parent, revising)) as recording:
-                results = progress(tracked(video, tracker, options, notes.append), "tracking", video)
+                results = progress(
+                    tracked(video, tracker, options, notes.append, False, revising), "tracking", video
+                )
                 damage = _first_pass(results, rows, recording)
                 if revising:
                     recording.revise()
+                notes += _never_rested(video, tracker, options)
                 pour(recording.results(), [tally, Csv(claim.draft(csv), options.layout())])
                 if options.openface and (twin := twin_of(job, claim.draft(csv))):
                     rows.path.unlink()
                     return Outcome(twin, tally.summary(damage))
                 notes += replace_results(job, claim, options)
                 rows.path.unlink()
-                _record(
-                    claim, options, **about
-                )  # with no summary, it tells a rerun that the job is unfinished
+                _record(claim, options, **about)  # with no summary, it tells a rerun that this is unfinished
                 summary = tally.summary(damage)
                 done = Tracked(
                     video, summary, tally.seen, options, lambda end: claim.draft(csv.with_suffix(end)), notes
@@ -139,12 +171,12 @@ def _write_outputs(
     done: Tracked, results: Iterable[FrameResult], progress: Progress
 ) -> dict[str, Any] | None:
     """Returns what a study's table needs of this video."""
-    outputs, sinks = asked_for(done.options), list[Sink]()
+    if not (outputs := asked_for(done.options)):
+        return None
     if any(output.needs_pictures for output in outputs):
         results = progress(_with_pictures(results, done.video, done.options), "drawing", done.video)
-    if outputs:
-        sinks = pour(results, (output.sink(done, output.suffix) for output in outputs))
-    return next((sink.totals() for sink in sinks if isinstance(sink, People)), None)
+    pour(results, chain([done.observer], (output.sink(done, output.suffix) for output in outputs)))
+    return done.observer.totals()
 
 
 def _with_pictures(results: Iterable[FrameResult], video: Video, options: Options) -> Iterator[FrameResult]:

@@ -40,7 +40,7 @@ def acquire(
     """
     if any(coincide(placement, other) for other in taken):
         return None
-    limits, settle = aligner.models.thresholds, aligner.models.confirmation_net.settle
+    limits, settle = aligner.models.thresholds, aligner.models.settle
     if not thorough:
         presence, spread = limits.later_presence, limits.later_spread
     elif score >= limits.sure_score:
@@ -61,7 +61,7 @@ def acquire(
 
 def righted(aligner: Aligner, picture: Picture, seen: Prediction, ways: int = 3) -> Prediction | None:
     """A doubtful face another way up, if it is plainly a clearer face so. The first way is upside down."""
-    limits, settle = aligner.models.thresholds, aligner.models.confirmation_net.settle
+    limits, settle = aligner.models.thresholds, aligner.models.settle
     if seen.spread <= limits.retry_spread:
         return None
     tries = (settle(picture, seen.placement @ way, limits.later_presence) for way in _OTHER_WAYS[:ways])
@@ -80,7 +80,7 @@ def acquire_box(aligner: Aligner, picture: Picture, box: Sequence[float]) -> Acq
         raise TrackerError(f"the box {(x, y, width, height)} is empty, or is not on the picture")
     half = (width * height) ** 0.5 * MARGIN / 2
     placement = np.array([[half, 0, x + (width - 1) / 2], [0, half, y + (height - 1) / 2]])
-    settle = aligner.models.confirmation_net.settle
+    settle = aligner.models.settle
     tries = [settle(picture, placement @ change, -np.inf) for change in (np.eye(3), *OTHER_STARTS)]
     # A start that wanders off to a clearer face nearby is no answer for this box.
     best = min(filter(None, tries), key=lambda one: (not coincide(one.placement, placement), one.spread))
@@ -100,4 +100,4 @@ def quarter_turns(placement: np.ndarray) -> int:
 
 def _fitted(aligner: Aligner, picture: Picture, prediction: Prediction) -> Acquired:
     fit = aligner.first_fit(picture, prediction)
-    return Acquired(fit, sample_from(aligner.models, picture, fit))
+    return Acquired(fit, sample_from(aligner.models, picture, fit.shape))

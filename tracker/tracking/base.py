@@ -16,7 +16,8 @@ from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
 from tracker.results import Face
 from tracker.tracking.fitter import PersonFitter
-from tracker.tracking.people import Enrolled, People, Person
+from tracker.tracking.identity import Odds
+from tracker.tracking.people import Enrolled, Enrolment, People, Person
 from tracker.tracking.track import Track
 from tracker.tuning import FRAME_TIME, Tuning
 
@@ -55,9 +56,7 @@ class BaseTracker(ABC):
         self.fitter = PersonFitter(self.models, self.tuning)
         self.analyser = Analyser(self.models, self.camera, analyse)
         self.enrolled = dict(people or {})
-        if not all(
-            isinstance(rows, np.ndarray) and rows.dtype == np.float32 for rows in self.enrolled.values()
-        ):
+        if not all(isinstance(one, Enrolment) for one in self.enrolled.values()):
             raise TrackerError("people must come from enrol, as in people=enrol({'Ann': 'ann.jpg'})")
         self.reset()
         self._warm_up(analyse)
@@ -66,7 +65,7 @@ class BaseTracker(ABC):
         """Forget every track and person."""
         self.tracks: list[Track] = []
         self.observations: list[Observation] = []  # of the latest frame, in the order of its faces
-        self.people = People(self.tuning, self.models.thresholds, self.enrolled)
+        self.people = People(self.tuning, Odds.of(self.models), self.enrolled)
         self.frame: Picture = np.empty((0, 0), np.uint8)  # the latest
         self.frame_size, self._now = (0, 0), 0.0
         self._stamp: float | None = None
@@ -76,6 +75,15 @@ class BaseTracker(ABC):
         count = self.people.count
         self.reset()
         self.people.count = count
+
+    def take_rest(self) -> None:
+        """Count the latest frame's faces as those people's rest, in place of whatever else is known of it."""
+        for seen in self.observations:
+            seen.person.baseline.add_rest(seen.reading, seen.scores[0])
+
+    def lose_tracks(self) -> None:
+        """As at a cut: the next frame is searched whole, and people are known again by their faces."""
+        self.frame_size = (0, 0)
 
     def update(self, frame: Picture, timestamp: float | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey frame, by id. Without a timestamp, 30 fps is assumed."""

@@ -1,6 +1,6 @@
-"""The one identity decision: prior odds from the situation, times calibrated odds from the embeddings.
+"""Whether two faces are one person's: prior odds from the situation, times the odds that the faces give.
 
-A *sample* is one row: a face's embedding, how its head is turned, and the log of its fit's spread.
+A *sample* is one row: a face's embedding as a unit vector, its clarity, and its colours.
 """
 
 from math import log
@@ -8,147 +8,126 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.alignment.aligner import Fit
+from tracker.alignment.colours import COLOURS, colours_of
 from tracker.alignment.identity import embedding
 from tracker.alignment.models import Models
+from tracker.geometry.change import compare
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import roll_of
-from tracker.pack.thresholds import Thresholds
 
+VECTOR, CLARITY, COLOUR = np.s_[: -COLOURS - 1], -COLOURS - 1, np.s_[-COLOURS:]  # in a sample
 SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
-# Prior log odds that a track's face is still its person's.
-FOLLOWED = 5.0  # it was followed smoothly in one scene
-CARRIED = 2.5  # or into another, by a moving camera or a dissolve
-UNCHANGED = 10.0  # the window jumped, but half of it did not, as when a hand comes up
-CUT_BELOW = 0.7  # that half's correlation, under which it may be a cut: those between faces stay under it
-COMMOTION = 2.5  # if the face was restless already and the scene is the same: no cut
-PATIENCE = 1.0  # seconds for which commotion may excuse a poor likeness
-NEARBY = 4.0  # it was lost in such commotion, and a moment later an unclear face is beside the spot
-SAME_SCENE = 0.3  # correlation between whole frames; a cut leaves next to none, and a pan about half
-SCENE_CHANGE = (0.45, 0.7)  # and what a dissolve between close-ups may leave, and a camera that stays put
-HASTE = 2.0  # against a decision on one frame after a cut: a split is soon mended, and a merge never
-BEYOND_DOUBT = 2 * SURE  # halfway through a dissolve a face can still be surely the first person's
-FAINT = SURE  # it is too poor to be told from a lookalike, so the embedding must speak for it
-CLEAR_SPREAD = 0.03  # window units; about that of a sharp face
-CLEARER = 0.15  # log spread by which one sample is plainly better than another
-SAME_TURN, PER_TURN = 0.2, 4  # radians within which poses are alike, and samples trusted for each
-MOST_TRUSTED = 32
-NOSE, EARS = slice(27, 36), [0, 1, 2, 14, 15, 16]
-NOSE_AHEAD, NOSE_BELOW = 0.65, 0.14  # window units from between the ears, on an average face
+# Prior log odds that a followed face is still its person's. It is low, since the odds are of pictures that
+# may be from other days, and one shot's are far more alike.
+FOLLOWED, DOUBTED = 3.7, 2.0  # the second after a doubtful check
+SAME_SCENE = 0.5  # correlation between whole frames; a dissolve between close-ups leaves less
+COVERED, IN_VIEW = 8.0, 0.9  # the same in one scene, once the inner points' mean visibility is lower
+CUT_BELOW = 0.7  # correlation of a window's least changed half with the last; cuts stay under it
+# How far each colour strays for one person in one recording, and the most that all count against them.
+COLOUR_SPREADS = np.array([0.07, 0.07, 0.14, 0.14, 0.07, 0.09, 0.6, 0.22, 0.22], np.float32)
+USUAL_APART, MOST_FOR_COLOUR = 0.5, 4.0
+UNMET = 2  # people whom a face may be, beside those that it is compared with
+MOST_COSINE = 0.97  # two pictures of one moment say no more than this
+MOST_TRUSTED = 16  # samples of a person
+_NO_COLOURS = np.zeros(COLOURS)
 
 
-class Situation(NamedTuple):
-    """What is known at a track's check, beside the face."""
+class Odds(NamedTuple):
+    """The log likelihood ratio of one person to two look-alikes is `slope` × (atanh(cosine) − `even`).
 
-    jump: float | None  # if its window changed abruptly, the least changed half's correlation
-    commotion: bool
-    scene: float  # the whole frame's correlation with the last one in which the face was beyond doubt
-    doubt: float  # seconds for which only the prior has let it pass; negative if the last check was sure
-
-
-class Verdict(NamedTuple):
-    stays: bool
-    odds: float  # the embeddings' own evidence for that
-
-
-def sample_of(
-    vector: np.ndarray, points: np.ndarray, spread: float, rotation: np.ndarray | None = None
-) -> np.ndarray:
-    """(1, width + 3). `rotation` is in the window; without one, the nose's offset tells the turn."""
-    if rotation is None:
-        turn = (points[EARS].mean(0) - points[NOSE].mean(0) + (0, NOSE_BELOW)) / NOSE_AHEAD
-    else:
-        turn = np.arctan2(rotation[:2, 2], (rotation[2, 2], np.hypot(rotation[0, 2], rotation[2, 2])))
-    return np.concatenate([vector, turn, [log(spread / CLEAR_SPREAD)]], dtype=np.float32)[None]
-
-
-def sample_from(models: Models, picture: Picture, fit: Fit) -> np.ndarray:
-    vector, seen = embedding(models, picture, fit.shape), fit.prediction
-    rotation = None if seen.rotation is None else roll_of(seen.placement).T @ seen.rotation
-    return sample_of(vector, fit.points, fit.spread, rotation)
-
-
-def pair_odds(
-    first: np.ndarray, second: np.ndarray, limits: Thresholds, followed: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair of samples: the log likelihood ratio of one person to two, and how telling it is.
-
-    One person's embeddings differ more between poses, and between a sharp face and a blurred one. They
-    differ less while the face is `followed` through one shot.
+    Each is linear in the product of the two clarities: its value at 0, and its rise.
     """
-    cosine, turn = np.einsum("ik,jk->ij", first[:, :-3], second[:, :-3]), _turns(first, second)
-    one, other = first[:, -1:], second[:, -1]
-    even = limits.even_cosine - limits.turn_allowance * turn - limits.blur_allowance * abs(one - other)
-    telling = np.exp(-limits.turn_fading * turn - limits.blur_fading * np.maximum(one, other))
-    even += followed * limits.followed_cosine * np.minimum(telling, 1) ** 4
-    return limits.cosine_odds * (cosine - even) * telling, telling
+
+    slope: np.ndarray
+    even: np.ndarray
+
+    @classmethod
+    def of(cls, models: Models) -> Odds:
+        return cls(models.odds["slope"], models.odds["even"])
 
 
-def evidence(first: np.ndarray, second: np.ndarray, limits: Thresholds, followed: bool = False) -> float:
+class Check(NamedTuple):
+    """What a track's check sees, and once it has passed, what is kept."""
+
+    sample: np.ndarray
+    scene: np.ndarray  # the whole frame's cells; those of the latest check that left no doubt are kept
+    odds: float = SURE  # the faces' own evidence
+
+
+def sample_of(models: Models, vector: np.ndarray, colours: np.ndarray = _NO_COLOURS) -> np.ndarray:
+    """(1, width), from the network's vector."""
+    own = np.einsum("k,kj->j", vector - models.odds["mean"], models.odds["whitening"])
+    parts = own / np.sqrt(own @ own + 1e-12), [np.sqrt(vector @ vector)], colours
+    return np.concatenate(parts, dtype=np.float32)[None]
+
+
+def sample_from(models: Models, picture: Picture, shape: np.ndarray) -> np.ndarray:
+    return sample_of(models, embedding(models, picture, shape), colours_of(picture, shape))
+
+
+def pair_odds(first: np.ndarray, second: np.ndarray, odds: Odds) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of samples: the log likelihood ratio, and how clear the two are."""
+    cosine = np.einsum("ik,jk->ij", first[:, VECTOR], second[:, VECTOR])
+    likeness = np.arctanh(cosine.clip(-MOST_COSINE, MOST_COSINE))
+    clear = np.outer(first[:, CLARITY], second[:, CLARITY])
+    return (odds.slope[0] + odds.slope[1] * clear) * (likeness - odds.even[0] - odds.even[1] * clear), clear
+
+
+def evidence(first: np.ndarray, second: np.ndarray, odds: Odds, one_light: bool = False) -> float:
     """The log likelihood ratio for two sets of samples. Frames of one video are far from independent,
-    so it is the pairs' mean ratio, led by the most telling, and not their product.
+    so it is the pairs' mean ratio, led by the clearest, and not their product.
+
+    Within one recording, unlike colours count against it. Like ones say little: a studio gives them to many.
     """
-    odds, telling = pair_odds(first, second, limits, followed)
-    weights, most = telling**4, odds.max()
-    return float(most + np.log((np.exp(odds - most) * weights).sum() / weights.sum()))
+    ratios, clear = pair_odds(first, second, odds)
+    if one_light:
+        apart = np.square((first[:, None, COLOUR] - second[:, COLOUR]) / COLOUR_SPREADS).mean(2)
+        ratios = ratios - (apart - USUAL_APART).clip(0, 1) * MOST_FOR_COLOUR
+    weights, most = clear**4 + 1e-12, ratios.max()
+    return float(most + np.log((np.exp(ratios - most) * weights).sum() / weights.sum()))
 
 
-def verdict_on(
-    trusted: np.ndarray, known: np.ndarray, sample: np.ndarray, situation: Situation, limits: Thresholds
-) -> Verdict:
-    """Whether a track is still on its person.
+def checked(
+    new: Check, last: Check, trusted: np.ndarray, jump: float | None, visibility: np.ndarray, odds: Odds
+) -> Check | None:
+    """None unless a track is still on its person.
 
-    No dissolve is as abrupt as a jump, so across one their other samples count too, and above all the last.
-    But those say only that the face is who it was before, and so cannot end a doubt about that.
+    A dissolve leads from each sample to the next, so only trusted ones can show it. But none is as abrupt as
+    a `jump`, so across one the `last` sample counts too.
     """
-    jump, commotion, scene, doubt = situation
-    odds = evidence(trusted, sample, limits, followed=jump is None)
-    calm = float(np.interp(scene, SCENE_CHANGE, (CARRIED, FOLLOWED)))
-    followed = (FOLLOWED + COMMOTION if commotion and doubt < PATIENCE else calm) + odds >= SURE
-    if jump is None:
-        return Verdict(followed, odds)
-    across = max(odds, *(evidence(samples, sample, limits) for samples in (known, known[-1:])))
-    stays = np.interp(jump, (CUT_BELOW, 1), (COMMOTION if commotion else -HASTE, UNCHANGED)) + across >= SURE
-    return Verdict(bool(stays and (doubt < PATIENCE or followed)), across if doubt < 0 else odds)
+    own = evidence(trusted, new.sample, odds)
+    if jump is not None:
+        own = max(own, evidence(last.sample, new.sample, odds))
+    is_elsewhere = last.odds < SURE and compare(last.scene, new.scene)[0] < SAME_SCENE
+    if is_cut(jump):
+        prior = 0.0
+    elif visibility[17:].mean() < IN_VIEW and not is_elsewhere:
+        prior = COVERED
+    else:
+        prior = FOLLOWED if last.odds + DOUBTED >= SURE else DOUBTED
+    # What an abrupt change does to the scene of a sure face is a cover's doing, and no dissolve's.
+    is_known = max(own, last.odds if jump is not None else 0) >= 2 * SURE
+    return Check(new.sample, new.scene if is_known else last.scene, own) if own + prior >= SURE else None
 
 
-def was_met_badly(trusted: np.ndarray, sample: np.ndarray, situation: Situation) -> bool:
-    """Whether all that is trusted is one far less clear sample, as of a face that came in blurred or cut off.
-
-    In the same scene, a poor likeness to it is then no reason to split a followed face.
-    """
-    return (
-        len(trusted) == 1 and trusted[0, -1] > sample[0, -1] + CLEARER and situation.scene > SCENE_CHANGE[0]
-    )
+def is_cut(jump: float | None) -> bool:
+    """Whether it may be: the window changed abruptly, and all over."""
+    return jump is not None and jump < CUT_BELOW
 
 
-def is_sure(own: float, rivals: list[float], candidates: int) -> bool:
-    """Whether one of several candidates is surely the one, when a stranger is as likely as all of them."""
-    return bool(own - np.logaddexp.reduce([log(candidates), *rivals]) >= SURE)
+def is_sure(own: float, rivals: list[float], compared: int) -> bool:
+    """Whether one of so many is surely the one, when a stranger is as likely as they and a few more."""
+    return bool(own - np.logaddexp.reduce([log(compared + UNMET), *rivals]) >= SURE)
 
 
-def with_trusted(trusted: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """A pose that is already well known takes no more samples, so a slow change cannot drag it along."""
-    as_good = (_turns(trusted, sample)[:, 0] < SAME_TURN) & (trusted[:, -1] < sample[0, -1] + CLEARER)
-    if as_good.sum() >= PER_TURN:
-        return trusted
-    trusted = np.vstack([trusted, sample])
-    return np.delete(trusted, trusted[:, -1].argmax(), 0) if len(trusted) > MOST_TRUSTED else trusted
+def varied_rows(samples: np.ndarray) -> np.ndarray:
+    """All but the less clear of the two most alike, for as long as there are too many."""
+    rows = np.arange(len(samples))
+    while len(rows) > MOST_TRUSTED:
+        cosines = np.triu(np.einsum("ik,jk->ij", *[samples[rows, VECTOR]] * 2), 1)
+        pair = divmod(int(cosines.argmax()), len(rows))
+        rows = np.delete(rows, min(pair, key=lambda k: samples[rows[k], CLARITY]))
+    return rows
 
 
-def varied(samples: list[tuple[float, np.ndarray]]) -> list[tuple[float, np.ndarray]]:
-    """Timed samples, less the older of the two most alike if there are too many."""
-    if len(samples) <= MOST_TRUSTED:
-        return samples
-    vectors = np.array([sample[0, :-3] for _, sample in samples])
-    redundant = np.triu(np.einsum("ik,jk->ij", vectors, vectors), 1).max(1).argmax()
-    return samples[:redundant] + samples[redundant + 1 :]
-
-
-def trusting(models: Models) -> Models:
-    """The same models, to which every face is the same person's."""
-    return models.with_thresholds(even_cosine=-10.0)
-
-
-def _turns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.hypot(first[:, -3:-2] - second[:, -3], first[:, -2:-1] - second[:, -2])
+def varied(samples: np.ndarray) -> np.ndarray:
+    return samples[varied_rows(samples)]

@@ -2,17 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from tracker.analysis.baseline import Baseline
-from tracker.pack.thresholds import Thresholds
+from tracker.analysis.calibration import Calibration
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import HASTE, NEARBY, SURE, evidence, is_sure, varied, with_trusted
+from tracker.tracking.identity import SURE, VECTOR, Odds, evidence, is_sure, varied
 from tracker.tuning import Tuning
 
 SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
-Enrolled = Mapping[str, np.ndarray]  # each name's samples
+FEWEST_FOR_A_NAME = 8  # comparisons allowed for; a name is sought in many photos and files, each on its own
+
+
+class Enrolment(NamedTuple):
+    """What is known of a name."""
+
+    samples: np.ndarray
+    calibration: Calibration | None = None
+
+
+Enrolled = Mapping[str, Enrolment]
 
 
 @dataclass(eq=False)
@@ -20,8 +31,7 @@ class Person:
     id: int
     good: GoodSet
     trusted: np.ndarray  # identity samples that a followed face is held against
-    seen: list[tuple[float, np.ndarray]] = field(default_factory=list)  # more varied ones, with their times
-    waiting: list[tuple[float, np.ndarray]] = field(default_factory=list)  # to be trusted
+    waiting: list[tuple[float, np.ndarray]] = field(default_factory=list)  # later ones, with their times
     mean: np.ndarray = field(init=False)  # of all their embeddings
     baseline: Baseline = field(default_factory=Baseline)
     last_seen: float = 0.0
@@ -31,26 +41,21 @@ class Person:
 
     @property
     def samples(self) -> np.ndarray:
-        return np.vstack([self.trusted[:1], *(sample for _, sample in self.seen)])
+        return np.vstack([self.trusted, *(sample for _, sample in self.waiting)])
 
 
 class People:
-    def __init__(self, tuning: Tuning, limits: Thresholds, enrolled: Enrolled) -> None:
-        self._tuning, self._limits, self._enrolled = tuning, limits, enrolled
+    def __init__(self, tuning: Tuning, odds: Odds, enrolled: Enrolled) -> None:
+        self._tuning, self.odds, self._enrolled = tuning, odds, enrolled
         self.known: dict[int, Person] = {}
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
         self.count = self.forgotten = 0
 
-    def meet(
-        self, sample: np.ndarray, present: list[Person], now: float, expected: Person | None = None
-    ) -> Person:
-        """Who a face that has just appeared is, given who is in the frame already and who may be back."""
+    def meet(self, sample: np.ndarray, present: list[Person], now: float) -> Person:
+        """Who a face that has just appeared is, given who is in the frame already."""
         ids = {person.id for person in present}
-        person = self._recognise(sample, ids, HASTE)
-        if person is None and expected and self.known.get(expected.id) is expected and expected.id not in ids:
-            person = expected if NEARBY + evidence(expected.samples, sample, self._limits) >= SURE else None
-        if person:
-            person.seen, person.waiting = varied([*person.seen, (now, sample)]), [(now, sample)]
+        if person := self._recognise(sample, ids):
+            person.trusted, person.waiting = varied(person.samples), [(now, sample)]
         else:
             self._make_room(ids)
             person = self.known[self.count] = Person(self.count, GoodSet(self._tuning), sample)
@@ -61,22 +66,22 @@ class People:
         self._reconsider(person)
         return person
 
-    def note(self, person: Person, sample: np.ndarray, now: float, sure: bool) -> None:
-        """Keep a passed check's sample. Halfway through a dissolve a face is like both people, so one is
-        trusted only if it was `sure` without the prior's help, and so is another a while after it.
+    def note(self, person: Person, sample: np.ndarray, now: float, odds: float) -> None:
+        """Keep a passed check's sample, if the face itself spoke for it. Halfway through a dissolve a face is
+        like both people, so a sample is trusted only once the person has surely outlasted it.
         """
-        person.seen = varied([*person.seen, (now, sample)])
-        while sure and person.waiting and person.waiting[0][0] <= now - self._tuning.dissolve_time:
-            person.trusted = with_trusted(person.trusted, person.waiting.pop(0)[1])
-        person.waiting += [(now, sample)] * sure
-        self._reconsider(person)
+        while odds >= SURE and person.waiting and person.waiting[0][0] <= now - self._tuning.dissolve_time:
+            person.trusted = varied(np.vstack([person.trusted, person.waiting.pop(0)[1]]))
+        if odds > 0:
+            person.waiting = [*person.waiting[-SHORTLIST:], (now, sample)]
+            self._reconsider(person)
 
     def retract(self, person: Person) -> None:
         """The face has slowly become someone else's: drop what may have been learnt of them."""
-        entries = person.good.entries
-        since = (person.waiting[-1][0] if person.waiting else 0) - self._tuning.dissolve_time
+        entries, times = person.good.entries, [time for time, _ in person.waiting] or [0.0]
+        since = min(times[0], times[-1] - self._tuning.dissolve_time)
         person.good.keep(entries[:1] + [entry for entry in entries[1:] if entry.time < since])
-        person.seen, person.waiting = [timed for timed in person.seen if timed[0] < since], []
+        person.waiting = []
         self._reconsider(person)
 
     def join_if_known(self, person: Person) -> Person:
@@ -87,10 +92,7 @@ class People:
         kept, gone = sorted((person, other), key=lambda one: one.id)
         for entry in gone.good.entries:
             kept.good.add(entry)
-        for sample in gone.trusted:
-            kept.trusted = with_trusted(kept.trusted, sample[None])
-        for timed in [(0.0, gone.trusted[:1]), *gone.seen]:
-            kept.seen = varied([*kept.seen, timed])
+        kept.trusted = varied(np.vstack([other.samples, person.trusted]))
         kept.waiting = person.waiting
         kept.baseline.merge(gone.baseline)
         kept.seen_with |= gone.seen_with
@@ -111,32 +113,34 @@ class People:
             face_id = self.merged[face_id]
         return face_id
 
-    def _recognise(self, samples: np.ndarray, excluded: set[int], margin: float = 0.0) -> Person | None:
+    def _recognise(self, samples: np.ndarray, excluded: set[int]) -> Person | None:
         """The one person whom these samples surely show. In doubt, nobody."""
         candidates = [person for person in self.known.values() if person.id not in excluded]
         if not candidates:
             return None
-        cosines = np.einsum("ik,k->i", [person.mean for person in candidates], samples[:, :-3].mean(0))
+        cosines = np.einsum("ik,k->i", [person.mean for person in candidates], samples[:, VECTOR].mean(0))
         shortlist = (candidates[i] for i in np.argsort(-cosines)[:SHORTLIST])
-        odds = {person: evidence(person.samples, samples, self._limits) for person in shortlist}
+        odds = {person: evidence(person.samples, samples, self.odds, True) for person in shortlist}
         best = max(odds, key=odds.__getitem__)
         # Another id of the same person is no rival.
         rivals = [
             value for other, value in odds.items() if value > 0 and other is not best
-            and (other.id in best.seen_with or evidence(best.samples, other.samples, self._limits) < 0)
+            and (other.id in best.seen_with or evidence(best.samples, other.samples, self.odds) < 0)
         ]  # fmt: skip
-        return best if is_sure(odds[best] - margin, rivals, len(candidates)) else None
+        return best if is_sure(odds[best], rivals, len(candidates)) else None
 
     def _reconsider(self, person: Person) -> None:
         """Follow a change of samples. A name has two kinds of rival: other names, and companions' claims."""
         samples = person.samples
-        person.mean = samples[:, :-3].mean(0)
-        person.name_odds = {n: evidence(samples, rows, self._limits) for n, rows in self._enrolled.items()}
+        person.mean = samples[:, VECTOR].mean(0)
+        person.name_odds = {n: evidence(samples, own.samples, self.odds) for n, own in self._enrolled.items()}
+        compared = max(len(self._enrolled) * len(self.known), FEWEST_FOR_A_NAME)
         for one in [person, *self._companions(person)] if self._enrolled else []:
             name = max(one.name_odds, key=one.name_odds.__getitem__)
             rivals = [odds for other, odds in one.name_odds.items() if other != name]
             rivals += [other.name_odds[name] for other in self._companions(one)]
-            one.name = name if is_sure(one.name_odds[name], rivals, len(self._enrolled)) else None
+            one.name = name if is_sure(one.name_odds[name], rivals, compared) else None
+            one.baseline.calibration = self._enrolled[name].calibration if one.name else None
 
     def _companions(self, person: Person) -> list[Person]:
         return [self.known[other] for other in person.seen_with if other in self.known]

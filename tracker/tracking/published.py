@@ -2,17 +2,14 @@
 
 from tracker.alignment.detector import Detection, overlap
 from tracker.alignment.evaluator import confidences
-from tracker.alignment.identity import embedding
 from tracker.alignment.lcaam import ALL_VISIBLE
 from tracker.analysis.reading import UNREAD
 from tracker.geometry.picture import Picture
-from tracker.geometry.window import placement_around, to_window
 from tracker.tracking.base import BaseTracker, Observation
-from tracker.tracking.identity import FOLLOWED, SURE, evidence, sample_of
+from tracker.tracking.identity import FOLLOWED, SURE, evidence, sample_from
 from tracker.tracking.people import Person
 
 LEAST_SCORE = 0.9  # of a detection; here no locator gives a second opinion
-SPREAD = 0.045  # window units; this method's usual error, as it has no spreads of its own
 
 
 class PublishedTracker(BaseTracker):
@@ -28,14 +25,12 @@ class PublishedTracker(BaseTracker):
             if detection.score < LEAST_SCORE or len(faces) >= self.max_faces:
                 break
             shape, features = models.published.fit(frame, detection.eyes)
-            placement = placement_around(shape)
-            vector = embedding(models, frame, shape)
-            sample = sample_of(vector, to_window(shape, placement), SPREAD)
+            sample = sample_from(models, frame, shape)
             present = [person for _, person in self._last]
             nearby = (
                 person for old, person in last
                 if person not in present and overlap(old.centre, old.size, detection.centre, detection.size)
-                and FOLLOWED + evidence(person.trusted, sample, models.thresholds) >= SURE
+                and FOLLOWED + evidence(person.trusted, sample, self.people.odds) >= SURE
             )  # fmt: skip
             person = next(nearby, None) or self.people.meet(sample, present, self._now)
             self._last.append((detection, person))

@@ -21,10 +21,13 @@ class Spool:
         return self._count
 
     def append(self, *fields: object) -> None:
+        self.extend(np.array(fields, self._layout))
+
+    def extend(self, records: np.ndarray) -> None:
         if not self._at_end:
             self._seek(self._count)
-        self._file.write(np.array(fields, self._layout).tobytes())
-        self._count, self._at_end = self._count + 1, True
+        self._file.write(records.tobytes())
+        self._count, self._at_end = self._count + records.size, True
 
     def read(self, index: int, count: int = 1) -> np.ndarray:
         self._seek(index)

@@ -4,7 +4,6 @@ A stage changes nothing. It returns its result, which the frame loop keeps or dr
 """
 
 from dataclasses import dataclass
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,12 @@ import numpy as np
 from tracker.alignment.aligner import Fit
 from tracker.alignment.evaluator import local_excess
 from tracker.alignment.locator import Prediction
+from tracker.analysis.reading import Reading
 from tracker.geometry.change import compare
 from tracker.pack.thresholds import Thresholds
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import Neighbours, key_of
-from tracker.tracking.identity import SAME_SCENE
+from tracker.tracking.identity import Check
 from tracker.tracking.motion_gate import View, refine
 from tracker.tracking.people import Person
 from tracker.tracking.stillness import Stillness
@@ -35,7 +35,6 @@ class Step(NamedTuple):
     before: np.ndarray  # the points of the frame before
     pull: float  # towards them
     doubt: float = 0.0  # seconds of recent doubtful frames, less the sound ones since
-    restless: bool = False  # the frame before was doubtful, or jumped
     rescued: bool = False
 
 
@@ -53,13 +52,11 @@ class Track:
     person: Person
     step: Step
     keyframe: Keyframe
-    reading: np.ndarray  # the analyser's
+    reading: Reading
+    check: Check  # of identity; the latest
     vouched: np.ndarray  # the cells of the latest window that was surely this person's
-    scene: np.ndarray  # the cells of the whole frame at the latest check that it passed
-    sure_scene: np.ndarray  # and at the latest that left no doubt
     stillness: Stillness
     checked_at: float = 0.0  # its age at the latest identity check
-    doubted_at: float = inf  # and at the first of the latest ones, if only their prior let them pass
 
 
 def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> Step:
@@ -73,8 +70,7 @@ def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> St
     fit = fitter.follow(seen, near, track.keyframe.bases, last.fit.points, pull)
     change = elapsed if _is_doubtful(fitter, fit) else -elapsed
     doubt = min(max(last.doubt + change, 0), 2 * fitter.tuning.rescue_time)
-    restless = last.doubt > 0 or last.view.after_jump is not None
-    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt, restless)
+    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt)
 
 
 def _is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:
@@ -138,8 +134,3 @@ def wants_check(tuning: Tuning, track: Track) -> bool:
     if step.age < NEW_TIME or step.age >= track.checked_at + NEW_TIME:
         return True
     return not step.view.is_unchanged and compare(track.vouched, step.view.cells)[0] < tuning.drift_below
-
-
-def is_in_commotion(track: Track, scene: np.ndarray) -> bool:
-    """Whether motion explains what just happened to a track. A cut comes out of the blue."""
-    return track.step.restless and compare(track.scene, scene)[0] > SAME_SCENE

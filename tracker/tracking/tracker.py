@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.alignment.aligner import Fit
 from tracker.alignment.detector import Detection, whole_picture
-from tracker.geometry.change import compare, scene_of
+from tracker.geometry.change import scene_of
 from tracker.geometry.kernel import PlainInterrupts
 from tracker.geometry.limits import check_frame
 from tracker.geometry.picture import Picture
@@ -17,19 +17,8 @@ from tracker.geometry.window import SIZE, placement_around, side_of
 from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
-from tracker.tracking.identity import (
-    BEYOND_DOUBT,
-    CUT_BELOW,
-    FAINT,
-    SURE,
-    Situation,
-    evidence,
-    sample_from,
-    verdict_on,
-    was_met_badly,
-)
+from tracker.tracking.identity import SURE, Check, checked, evidence, is_cut, sample_from
 from tracker.tracking.motion_gate import first_view, next_view, refine
-from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
 from tracker.tracking.stillness import Rival, Stillness
 from tracker.tracking.track import (
@@ -38,7 +27,6 @@ from tracker.tracking.track import (
     Track,
     follow,
     is_faint,
-    is_in_commotion,
     rescue,
     wants_check,
     wants_keyframe,
@@ -47,8 +35,6 @@ from tracker.tracking.track import (
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
-RETURN_TIME = 1.0  # and in which someone lost in commotion is expected back
-NEAR = 5.0  # times the distance within which two windows are on one face: two faces' widths
 CHALLENGE_TIME = 0.5  # seconds for which a face that might take a place is watched, after each sighting
 _warmed: set[tuple[Path, bool]] = set()
 
@@ -60,7 +46,6 @@ class FaceTracker(BaseTracker):
         super().reset()
         self._search = Search(self.models, self.tuning)
         self._lost_at, self._turns = -inf, {0}
-        self._ended: list[Track] = []  # the latest few
         self._rivals: list[Rival] = []  # faces for which there is no room; the latest few
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
@@ -90,7 +75,7 @@ class FaceTracker(BaseTracker):
             if doubtful := wants_rescue(fitter, track.step):
                 track.step = rescue(fitter, track.step)
             gone = doubtful and self._is_gone(track, frame)
-            if gone or (wants_check(self.tuning, track) and not self._check_identity(track, frame)):
+            if gone or (wants_check(self.tuning, track) and not self._check(track, frame)):
                 ended.append(track)
                 continue
             step = track.step
@@ -108,7 +93,9 @@ class FaceTracker(BaseTracker):
 
     def _observations(self) -> list[Observation]:
         return [
-            Observation(track.person, fit.shape, fit.scores, fit.prediction.visibility, track.reading, track)
+            Observation(
+                track.person, fit.shape, fit.scores, fit.prediction.visibility, track.reading.values, track
+            )
             for track in self.tracks
             for fit in [track.step.fit]
         ]
@@ -123,42 +110,34 @@ class FaceTracker(BaseTracker):
         if confident:
             self.fitter.admit(track.person.good, keyframe, view.prediction, view.refined, tracked, self._now)
         if confident or tracked is None:
-            self.analyser.learn(track.person.baseline, keyframe, track.reading, self.frame_size)
+            self.analyser.learn(track.person.baseline, keyframe, track.reading.values, self.frame_size)
 
     def _evidence(self, track: Track, frame: Picture) -> float:
-        return evidence(
-            track.person.samples, sample_from(self.models, frame, track.step.fit), self.models.thresholds
-        )
+        sample = sample_from(self.models, frame, track.step.fit.shape)
+        return evidence(track.person.samples, sample, self.people.odds)
 
     def _is_gone(self, track: Track, frame: Picture) -> bool:
-        """A face too poor to be told from a lookalike stays for as long as it is surely this person."""
+        """A face too poor to be told from a lookalike stays for as long as the embedding speaks for it."""
         seen, limits = track.step.view.refined, self.models.thresholds
-        if not is_faint(limits, seen):
-            return False
-        return seen.presence < limits.least_presence or FAINT + self._evidence(track, frame) < SURE
-
-    def _check_identity(self, track: Track, frame: Picture) -> bool:
-        """Whether this is still the track's person, the right way up. If not, it starts again."""
-        if righted(self.fitter, frame, track.step.fit.prediction, ways=1):
-            return False
-        person, jump, age = track.person, track.step.view.after_jump, track.step.age
-        sample, scene = sample_from(self.models, frame, track.step.fit), scene_of(frame)
-        situation = Situation(
-            jump, is_in_commotion(track, scene), compare(track.sure_scene, scene)[0], age - track.doubted_at
+        return is_faint(limits, seen) and (
+            seen.presence < limits.least_presence or self._evidence(track, frame) < 0
         )
-        verdict = verdict_on(person.trusted, person.samples, sample, situation, self.models.thresholds)
-        if not verdict.stays:
-            if jump is not None and jump < CUT_BELOW and age <= track.doubted_at:
-                return False
-            if not was_met_badly(person.trusted, sample, situation):
+
+    def _check(self, track: Track, frame: Picture) -> bool:
+        """Check that a track is still on its person, the right way up, and keep what that showed."""
+        step, person = track.step, track.person
+        if righted(self.fitter, frame, step.fit.prediction, ways=1):
+            return False
+        new = Check(sample_from(self.models, frame, step.fit.shape), scene_of(frame))
+        jump, visibility = step.view.after_jump, step.fit.prediction.visibility
+        if not (passed := checked(new, track.check, person.trusted, jump, visibility, self.people.odds)):
+            if not is_cut(jump) or track.check.odds < 2 * SURE:
                 self.people.retract(person)
-                return False
-            person.trusted, person.seen, person.waiting = sample, [], []
-        self.people.note(person, sample, self._now, sure := verdict.odds >= SURE)
-        track.checked_at, track.doubted_at = age, inf if sure else min(track.doubted_at, age)
-        track.scene, track.vouched = scene, track.step.view.cells if sure else track.vouched
-        track.sure_scene = scene if verdict.odds >= BEYOND_DOUBT else track.sure_scene
-        if track.step.age < DOUBT_TIME:
+            return False
+        self.people.note(person, new.sample, self._now, passed.odds)
+        track.check, track.checked_at = passed, step.age
+        track.vouched = step.view.cells if passed.odds >= SURE else track.vouched
+        if step.age < DOUBT_TIME:
             track.person = self.people.join_if_known(person)
         return True
 
@@ -180,7 +159,6 @@ class FaceTracker(BaseTracker):
         if ended:
             self._lost_at = self._now
             self.tracks = [track for track in self.tracks if track not in ended]
-            self._ended = self._ended[-8:] + ended
         for track in ended:
             track.person.good.rest()
             if face := self._acquire(frame, track.step.fit.prediction.placement):
@@ -257,28 +235,19 @@ class FaceTracker(BaseTracker):
         return acquire(self.fitter, frame, window, score, thorough, taken)
 
     def _start(self, frame: Picture, face: Acquired, changed_at: float = -inf) -> None:
-        fit, present, scene = face.fit, [track.person for track in self.tracks], scene_of(frame)
+        fit, present = face.fit, [track.person for track in self.tracks]
         step = Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0)
         track = Track(
-            self.people.meet(face.sample, present, self._now, self._expected(fit, scene)),
+            self.people.meet(face.sample, present, self._now),
             step,
             Keyframe(0.0, fit.bases, False, 0 * fit.prediction.located),
             self.analyser.read(frame, fit, None, 0.0),
+            Check(face.sample, scene_of(frame)),
             step.view.cells,
-            scene,
-            scene,
             Stillness.of(frame, fit.prediction.placement, changed_at),
         )
         self.tracks.append(track)
         self._remember(track, fit, None)
-
-    def _expected(self, fit: Fit, scene: np.ndarray) -> Person | None:
-        """Who an unclear newcomer probably is. Once the face is clear, its checks can still say otherwise."""
-        for track in [] if self.fitter.is_good(fit) else reversed(self._ended):
-            near = coincide(track.step.fit.prediction.placement, fit.prediction.placement, NEAR)
-            if near and self._now - track.person.last_seen < RETURN_TIME and is_in_commotion(track, scene):
-                return track.person
-        return None
 
     def _warm_up(self, analyse: bool) -> None:
         """Follow a box of noise for a frame, so that no real one waits for a file or a kernel to load."""

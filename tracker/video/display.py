@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import av
@@ -66,9 +66,16 @@ class Display:
         layout = _layout(self, frame.format.name, frame.color_range, frame.width, frame.height, aspect)
         if layout is None:
             return cv2.cvtColor(self._bgr(frame, aspect), cv2.COLOR_BGR2GRAY)
-        kind, *meaning = layout
-        rows = np.frombuffer(memoryview(frame.planes[0]), kind).reshape(frame.height, -1)
-        return Luma(self._one_field(rows[:, : frame.width], frame), *meaning)
+        kind, gain, black, shape, to_plane = layout
+        plane = self._one_field(_rows(frame.planes[0], kind)[:, : frame.width], frame)
+        return Luma(
+            plane,
+            gain,
+            black,
+            shape,
+            to_plane,
+            partial(_chroma, frame, kind) if len(frame.planes) > 1 else None,
+        )
 
     def _one_field(self, picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
         """Of an interlaced frame, keep the field that the timestamp is of."""
@@ -88,6 +95,18 @@ class Display:
         if self.flip_x or self.flip_y:
             picture = cv2.flip(picture, -1 if self.flip_x and self.flip_y else int(self.flip_x))
         return picture
+
+
+def _rows(plane: av.video.plane.VideoPlane, kind: str) -> np.ndarray:
+    return np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)
+
+
+def _chroma(frame: av.VideoFrame, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    first, width = _rows(frame.planes[1], kind), frame.planes[1].width
+    if len(frame.planes) > 2:
+        return first[:, :width], _rows(frame.planes[2], kind)[:, :width]
+    even, odd = first[:, : 2 * width : 2], first[:, 1 : 2 * width : 2]
+    return (odd, even) if frame.format.name == "nv21" else (even, odd)
 
 
 def _is_bottom_first(frame: av.VideoFrame, stream: av.VideoStream) -> bool:

@@ -14,7 +14,10 @@ DISPLAYS: list[tuple[float, dict[str, float]]] = [
     (1, {"browOuterUp": 1}), (1.5, {"browInnerUp": 1, "browDown": 0.7}),
     (2, {"eyeWide": 1}), (2.5, {"eyeSquint": 1}), (1.5, {"cheekSquint": 1}), (1.5, {"noseSneer": 1}),
     (1, {"cheekPuff": 1}), (0.8, {"jawForward": 1}), (0.6, {"jawLeft": 1}), (0.6, {"jawRight": 1}),
-    (0.7, {"mouthLeft": 0.9}), (0.7, {"mouthRight": 0.9}), (2, {"mouthDimple": 1}), (2, {"mouthFrown": 1}),
+    (1, {"mouthLeft": 1}), (1, {"mouthRight": 1}),
+    (0.6, {"mouthLeft": 1, "mouthPucker": 0.7, "jawLeft": 0.3}),
+    (0.6, {"mouthRight": 1, "mouthPucker": 0.7, "jawRight": 0.3}),
+    (2, {"mouthDimple": 1}), (2, {"mouthFrown": 1}),
     (1.2, {"mouthFunnel": 0.9}), (1.5, {"mouthPucker": 1}), (1.5, {"mouthPress": 1}), (2, {"lipsTight": 1}),
     (0.8, {"mouthRollLower": 0.9}), (0.6, {"mouthRollUpper": 0.9}),
     (0.8, {"mouthRollLower": 0.9, "mouthRollUpper": 0.9}), (1, {"mouthShrugUpper": 0.9}),
@@ -34,6 +37,9 @@ DISPLAYS: list[tuple[float, dict[str, float]]] = [
     (1.5, {"browDown": 1, "eyeSquint": 0.9, "lipsTight": 1, "mouthPress": 0.7, "mouthShrugLower": 0.4}),
     (1.5, {"noseSneer": 1, "browDown": 0.8, "eyeSquint": 0.8, "cheekSquint": 0.6, "mouthUpperUp": 0.6,
         "mouthShrugLower": 0.4}),
+    (2, {"browDown": 1, "noseSneer": 0.5, "eyeSquint": 0.7}),
+    (1, {"noseSneer": 1, "mouthUpperUp": 1, "mouthLowerDown": 0.7, "mouthStretch": 0.5, "browDown": 0.6}),
+    (0.7, {"mouthPucker": 1, "mouthShrugLower": 0.5, "mouthShrugUpper": 0.5}),
 ]  # fmt: skip
 _OFTEN = np.array([often for often, _ in DISPLAYS]) / sum(often for often, _ in DISPLAYS)
 _SHAPES = [[(channels(stem), most) for stem, most in display.items()] for _, display in DISPLAYS]
@@ -79,7 +85,7 @@ def look_towards(rotation: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 def any_expression(rng: np.random.Generator) -> np.ndarray:
     expression = np.zeros(len(CHANNELS))
-    for display in rng.choice(len(DISPLAYS), rng.choice(5, p=(0.07, 0.25, 0.33, 0.23, 0.12)), p=_OFTEN):
+    for display in rng.choice(len(DISPLAYS), rng.choice(5, p=(0.13, 0.27, 0.3, 0.2, 0.1)), p=_OFTEN):
         strength, lopsided = rng.uniform(0.2, 1.15), rng.random() < 0.15
         for pair, most in _SHAPES[display]:
             sides = rng.uniform(0.85, 1, len(pair))
@@ -98,7 +104,7 @@ def any_expression(rng: np.random.Generator) -> np.ndarray:
 
 def any_rotation(rng: np.random.Generator, wide: bool) -> np.ndarray:
     yaw = rng.choice([-1, 1]) * rng.uniform(0.45, 1.65) if wide else rng.normal(0, 0.35)
-    pitch = np.clip(rng.normal(0, 0.3), -0.85, 0.85)
+    pitch = rng.uniform(-1.05, 1.05) if rng.random() < 0.2 else np.clip(rng.normal(0, 0.26), -0.85, 0.85)
     return head_rotation(rng.normal(0, 0.13), 0, 0) @ head_rotation(pitch, yaw, 0)
 
 
@@ -106,4 +112,6 @@ def any_act(rng: np.random.Generator, rotation: np.ndarray) -> Act:
     look = rng.normal(0, (0.28, 0.2))
     if rng.random() < 0.25:  # people often look at the camera, or near it
         look = look_towards(rotation, np.array([*rng.normal(0, 0.1, 2), -1]))
-    return act(rotation, look.clip((-0.7, -0.5), (0.7, 0.6)), any_expression(rng))
+    elif rng.random() < 0.15:  # at a desk or a phone, with the lids low but not shut
+        look[1] = rng.uniform(0.3, 0.75)
+    return act(rotation, look.clip((-0.7, -0.5), (0.7, 0.75)), any_expression(rng))

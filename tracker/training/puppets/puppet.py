@@ -8,8 +8,8 @@ import numpy as np
 from tracker.analysis.blendshapes import CHANNELS, channels
 from tracker.analysis.head_fit import JAW, NO_ROTATION, HeadFit, fit_head
 from tracker.geometry.shapes import LEFT_EYE, LOWER, RIGHT_EYE, UPPER, transformed
-from tracker.training import bank
-from tracker.training.bank import VIEW, Bank
+from tracker.training.data import bank
+from tracker.training.data.bank import VIEW, Bank
 from tracker.training.puppets import shading, wrinkles
 from tracker.training.puppets.acting import BLINK, Act
 from tracker.training.puppets.dress import Project

@@ -79,6 +79,8 @@ class Rig:
             shape += GAINS.get(stem, 1) * sum(self._shapes.get(key, 0) for key in keys)
             if stem == "cheekSquint":
                 shape += 0.5 * self._shapes["cheekRaiser" + sides[0]]
+            if stem == "noseSneer":  # ICT's lowers the brows too, so a frown would be read as a sneer alone
+                shape *= np.interp(self.flat[:, 1], (-52, -36), (0.25, 1))[:, None]
             moves = np.zeros((68, 3), np.float32)
             for point, move in LEFT_MOVES.get(name.replace("Right", "Left"), {}).items():
                 if not name.endswith("Left"):

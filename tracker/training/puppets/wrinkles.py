@@ -15,7 +15,8 @@ _CROWS_FEET: list[Curve] = [
 ]
 CURVES: dict[str, list[Curve]] = {
     "browDown": [(6, -72, 4, -61, 6, -50, 1.5, 1), (11, -74, 10, -68, 10, -62, 1, 0.4),
-        (0, -45, 4, -45, 9, -43, 1, 0.5), (12, -48, 22, -47, 36, -48, 6, 0.35)],
+        (0, -45, 4, -45, 9, -43, 1, 0.5), (1, -68, 0, -60, 1, -52, 1.2, 0.4),
+        (12, -48, 22, -47, 36, -48, 6, 0.35)],
     "browInnerUp": [(0, y, 12, y - 1, 26, y + 2, 1.3, 0.7) for y in (-72, -79, -86, -93)],
     "browOuterUp": [
         *((14, y, 36, y - 4, 55, y + 6, 1.3, 0.65) for y in (-73, -80, -87)),
@@ -57,7 +58,7 @@ _SIZE = (BOTTOM - TOP, 2 * HALF_WIDTH)
 
 def wrinkle_maps(rng: np.random.Generator) -> dict[int, np.ndarray]:
     """One person's lines: for some channels, the change in log brightness at full strength."""
-    age, maps = rng.uniform(0.12, 0.55), {}
+    age, maps = rng.uniform(0.12, 0.62), {}
     for channel, name in enumerate(CHANNELS):
         stem = name.removesuffix("Left").removesuffix("Right")
         if stem not in CURVES:
