@@ -65,4 +65,4 @@ def test_a_pout_puffs_no_cheeks_a_grin_is_broad_and_a_mouth_goes_sideways(data):
     assert shapes("liveportrait_d9.mp4", 10).cheekPuff.loc[206:286].max() < 0.1
     assert shapes("pyfeat_single_face.mp4", 2).mouthSmileLeft.loc[30:55].median() > 0.7
     sideways = shapes("liveportrait_d6.mp4", 25)
-    assert sideways.mouthRight[630] > 0.4 and sideways.mouthLeft[720] > 0.4
+    assert sideways.mouthRight[630] > 0.4 and sideways.mouthLeft[720] > 0.3

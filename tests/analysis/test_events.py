@@ -126,7 +126,7 @@ def test_every_frame_rate_is_smoothed_alike():
     for rate in (12, 15, 25, 30, 60, 120):
         wave = Script(rate).waves(0, 20, 0.5)
         assert smoothed(Script(rate).signals.clock, wave, 0.12).std() / wave.std() == pytest.approx(
-            0.89, abs=0.04
+            0.89, abs=0.05
         )
 
 

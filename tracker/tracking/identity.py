@@ -16,11 +16,13 @@ from tracker.geometry.picture import Picture
 
 VECTOR, CLARITY, COLOUR = np.s_[: -COLOURS - 1], -COLOURS - 1, np.s_[-COLOURS:]  # in a sample
 SURE = log(0.95 / 0.05)  # log odds from which two faces count as one person; a merge is worse than a split
+BEYOND_DOUBT = 2 * SURE  # halfway through a dissolve a face can still be surely the first person's
 # Prior log odds that a followed face is still its person's. It is low, since the odds are of pictures that
 # may be from other days, and one shot's are far more alike.
 FOLLOWED, DOUBTED = 3.7, 2.0  # the second after a doubtful check
-SAME_SCENE = 0.5  # correlation between whole frames; a dissolve between close-ups leaves less
-COVERED, IN_VIEW = 8.0, 0.9  # the same in one scene, once the inner points' mean visibility is lower
+SAME_SCENE = 0.65  # correlation between whole frames; a dissolve between close-ups leaves less
+EXCUSED = 8.0  # the same for a face that is hidden or blurred, in an unchanged scene
+IN_VIEW, UNCLEAR = 0.9, 0.82  # the least mean visibility; and share of the person's best clarity
 CUT_BELOW = 0.7  # correlation of a window's least changed half with the last; cuts stay under it
 # How far each colour strays for one person in one recording, and the most that all count against them.
 COLOUR_SPREADS = np.array([0.07, 0.07, 0.14, 0.14, 0.07, 0.09, 0.6, 0.22, 0.22], np.float32)
@@ -50,7 +52,17 @@ class Check(NamedTuple):
 
     sample: np.ndarray
     scene: np.ndarray  # the whole frame's cells; those of the latest check that left no doubt are kept
-    odds: float = SURE  # the faces' own evidence
+    odds: float = BEYOND_DOUBT  # the faces' own evidence
+
+
+class Circumstances(NamedTuple):
+    jump: float | None  # if the window changed abruptly, its least changed half's correlation
+    restless: bool  # the frame before jumped too, or was doubtful
+    visibility: float  # the inner points' mean
+
+    @property
+    def may_be_cut(self) -> bool:
+        return self.jump is not None and self.jump < CUT_BELOW
 
 
 def sample_of(models: Models, vector: np.ndarray, colours: np.ndarray = _NO_COLOURS) -> np.ndarray:
@@ -86,32 +98,33 @@ def evidence(first: np.ndarray, second: np.ndarray, odds: Odds, one_light: bool 
     return float(most + np.log((np.exp(ratios - most) * weights).sum() / weights.sum()))
 
 
-def checked(
-    new: Check, last: Check, trusted: np.ndarray, jump: float | None, visibility: np.ndarray, odds: Odds
-) -> Check | None:
+def checked(new: Check, last: Check, trusted: np.ndarray, step: Circumstances, odds: Odds) -> Check | None:
     """None unless a track is still on its person.
 
     A dissolve leads from each sample to the next, so only trusted ones can show it. But none is as abrupt as
-    a `jump`, so across one the `last` sample counts too.
+    a jump, so across one the `last` sample counts too.
     """
     own = evidence(trusted, new.sample, odds)
-    if jump is not None:
+    if step.jump is not None:
         own = max(own, evidence(last.sample, new.sample, odds))
-    is_elsewhere = last.odds < SURE and compare(last.scene, new.scene)[0] < SAME_SCENE
-    if is_cut(jump):
-        prior = 0.0
-    elif visibility[17:].mean() < IN_VIEW and not is_elsewhere:
-        prior = COVERED
+    is_poor, is_same = step.visibility < IN_VIEW or is_unclear(new.sample, trusted), is_same_scene(last, new)
+    if step.may_be_cut:  # but a cut comes out of the blue
+        prior = EXCUSED if is_same and (step.restless or (is_poor and last.odds < BEYOND_DOUBT)) else 0.0
+    elif is_poor and (is_same or last.odds >= SURE):
+        prior = EXCUSED
     else:
         prior = FOLLOWED if last.odds + DOUBTED >= SURE else DOUBTED
     # What an abrupt change does to the scene of a sure face is a cover's doing, and no dissolve's.
-    is_known = max(own, last.odds if jump is not None else 0) >= 2 * SURE
+    is_known = max(own, last.odds if step.jump is not None else 0) >= BEYOND_DOUBT
     return Check(new.sample, new.scene if is_known else last.scene, own) if own + prior >= SURE else None
 
 
-def is_cut(jump: float | None) -> bool:
-    """Whether it may be: the window changed abruptly, and all over."""
-    return jump is not None and jump < CUT_BELOW
+def is_unclear(sample: np.ndarray, trusted: np.ndarray) -> bool:
+    return bool(sample[0, CLARITY] < UNCLEAR * trusted[:, CLARITY].max())
+
+
+def is_same_scene(one: Check, other: Check) -> bool:
+    return compare(one.scene, other.scene)[0] >= SAME_SCENE
 
 
 def is_sure(own: float, rivals: list[float], compared: int) -> bool:

@@ -21,7 +21,7 @@ from tracker.tracking.acquisition import coincide
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import key_of
-from tracker.tracking.identity import SURE, Odds, evidence, sample_from
+from tracker.tracking.identity import Odds, evidence, sample_from
 from tracker.tracking.people import Person
 from tracker.tracking.records import NOBODY, SCORES, VIEW, shape_in
 from tracker.tracking.spool import Spool
@@ -96,7 +96,7 @@ def _ids_beside(rows: Spool, row: int) -> Iterator[int]:
 
 
 def _found(fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.ndarray) -> Fit | None:
-    """On the terms for keeping a track, and only if the embedding alone is sure of this person."""
+    """On the terms for keeping a track, and only if the embedding speaks for this person."""
     models, limits, tuning = fitter.models, fitter.models.thresholds, fitter.tuning
     seen = models.settle(picture, placement_around(start), limits.keep_presence)
     if seen is None or is_faint(limits, seen) or seen.shape.min() < 0 or seen.shape.max() >= len(picture):
@@ -106,8 +106,5 @@ def _found(fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.
         fit = fitter.rescue(fitter.refined(quick), near, [start], tuning.pull, tuning.rescue_likeness)
     else:
         fit = fitter.keyframe_fit(fitter.refined(quick))
-    return (
-        fit
-        if evidence(person.samples, sample_from(models, picture, fit.shape), Odds.of(models)) >= SURE
-        else None
-    )
+    sample = sample_from(models, picture, fit.shape)
+    return fit if evidence(person.samples, sample, Odds.of(models)) > 0 else None

@@ -9,7 +9,7 @@ import numpy as np
 from tracker.analysis.baseline import Baseline
 from tracker.analysis.calibration import Calibration
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import SURE, VECTOR, Odds, evidence, is_sure, varied
+from tracker.tracking.identity import EXCUSED, SURE, VECTOR, Odds, evidence, is_sure, varied
 from tracker.tuning import Tuning
 
 SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
@@ -51,11 +51,18 @@ class People:
         self.merged: dict[int, int] = {}  # an id given in doubt → the id it turned out to be
         self.count = self.forgotten = 0
 
-    def meet(self, sample: np.ndarray, present: list[Person], now: float) -> Person:
-        """Who a face that has just appeared is, given who is in the frame already."""
+    def meet(
+        self, sample: np.ndarray, present: list[Person], now: float, expected: Person | None = None
+    ) -> Person:
+        """Who a face that has just appeared is, given who is in the frame already and who may be back."""
         ids = {person.id for person in present}
         if person := self._recognise(sample, ids):
             person.trusted, person.waiting = varied(person.samples), [(now, sample)]
+        elif (
+            expected and self.known.get(expected.id) is expected and expected.id not in ids
+            and EXCUSED + evidence(expected.samples, sample, self.odds) >= SURE
+        ):  # fmt: skip
+            person = expected
         else:
             self._make_room(ids)
             person = self.known[self.count] = Person(self.count, GoodSet(self._tuning), sample)

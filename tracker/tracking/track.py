@@ -35,6 +35,7 @@ class Step(NamedTuple):
     before: np.ndarray  # the points of the frame before
     pull: float  # towards them
     doubt: float = 0.0  # seconds of recent doubtful frames, less the sound ones since
+    restless: bool = False  # the frame before jumped, or was doubtful
     rescued: bool = False
 
 
@@ -70,7 +71,8 @@ def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> St
     fit = fitter.follow(seen, near, track.keyframe.bases, last.fit.points, pull)
     change = elapsed if _is_doubtful(fitter, fit) else -elapsed
     doubt = min(max(last.doubt + change, 0), 2 * fitter.tuning.rescue_time)
-    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt)
+    restless = last.doubt > 0 or last.view.after_jump is not None
+    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt, restless)
 
 
 def _is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:

@@ -17,8 +17,19 @@ from tracker.geometry.window import SIZE, placement_around, side_of
 from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
-from tracker.tracking.identity import SURE, Check, checked, evidence, is_cut, sample_from
+from tracker.tracking.identity import (
+    BEYOND_DOUBT,
+    SURE,
+    Check,
+    Circumstances,
+    checked,
+    evidence,
+    is_same_scene,
+    is_unclear,
+    sample_from,
+)
 from tracker.tracking.motion_gate import first_view, next_view, refine
+from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
 from tracker.tracking.stillness import Rival, Stillness
 from tracker.tracking.track import (
@@ -35,6 +46,9 @@ from tracker.tracking.track import (
 
 DOUBT_TIME = 10.0  # seconds for which a new id may still turn out to be someone known
 EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for large faces
+RETURN_TIME = 1.0  # and in which someone who was lost in a blur is expected back
+NEAR = 5.0  # times the distance within which two windows are on one face: two faces' widths
+PACE = 15.0  # the same for each second since: a brisk walk
 CHALLENGE_TIME = 0.5  # seconds for which a face that might take a place is watched, after each sighting
 _warmed: set[tuple[Path, bool]] = set()
 
@@ -46,6 +60,7 @@ class FaceTracker(BaseTracker):
         super().reset()
         self._search = Search(self.models, self.tuning)
         self._lost_at, self._turns = -inf, {0}
+        self._ended: list[Track] = []  # the latest few
         self._rivals: list[Rival] = []  # faces for which there is no room; the latest few
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
@@ -129,9 +144,9 @@ class FaceTracker(BaseTracker):
         if righted(self.fitter, frame, step.fit.prediction, ways=1):
             return False
         new = Check(sample_from(self.models, frame, step.fit.shape), scene_of(frame))
-        jump, visibility = step.view.after_jump, step.fit.prediction.visibility
-        if not (passed := checked(new, track.check, person.trusted, jump, visibility, self.people.odds)):
-            if not is_cut(jump) or track.check.odds < 2 * SURE:
+        how = Circumstances(step.view.after_jump, step.restless, step.fit.prediction.visibility[17:].mean())
+        if not (passed := checked(new, track.check, person.trusted, how, self.people.odds)):
+            if not how.may_be_cut or track.check.odds < BEYOND_DOUBT:
                 self.people.retract(person)
             return False
         self.people.note(person, new.sample, self._now, passed.odds)
@@ -159,6 +174,7 @@ class FaceTracker(BaseTracker):
         if ended:
             self._lost_at = self._now
             self.tracks = [track for track in self.tracks if track not in ended]
+            self._ended = self._ended[-8:] + ended
         for track in ended:
             track.person.good.rest()
             if face := self._acquire(frame, track.step.fit.prediction.placement):
@@ -236,18 +252,33 @@ class FaceTracker(BaseTracker):
 
     def _start(self, frame: Picture, face: Acquired, changed_at: float = -inf) -> None:
         fit, present = face.fit, [track.person for track in self.tracks]
+        first = Check(face.sample, scene_of(frame))
         step = Step(0.0, first_view(self.fitter, fit), None, fit, fit.points, 0.0)
         track = Track(
-            self.people.meet(face.sample, present, self._now),
+            self.people.meet(face.sample, present, self._now, self._expected(fit, first)),
             step,
             Keyframe(0.0, fit.bases, False, 0 * fit.prediction.located),
             self.analyser.read(frame, fit, None, 0.0),
-            Check(face.sample, scene_of(frame)),
+            first,
             step.view.cells,
             Stillness.of(frame, fit.prediction.placement, changed_at),
         )
         self.tracks.append(track)
         self._remember(track, fit, None)
+
+    def _expected(self, fit: Fit, new: Check) -> Person | None:
+        """Who an unclear newcomer probably is. Once the face is clear, its checks can still say otherwise."""
+        for track in reversed(self._ended):
+            person, step, away = track.person, track.step, self._now - track.person.last_seen
+            if (
+                step.restless
+                and away < RETURN_TIME
+                and coincide(step.fit.prediction.placement, fit.prediction.placement, NEAR + PACE * away)
+                and is_unclear(new.sample, person.trusted)
+                and is_same_scene(track.check, new)
+            ):
+                return person
+        return None
 
     def _warm_up(self, analyse: bool) -> None:
         """Follow a box of noise for a frame, so that no real one waits for a file or a kernel to load."""
