@@ -12,6 +12,7 @@ from benchmarks import (
     clips,
     commands,
     events,
+    extras,
     held,
     identity,
     pose,
@@ -53,6 +54,7 @@ def main():
         "ablation",
         "speed",
         "commands",
+        "extras",
     )
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder; see docs/benchmarks.md")
@@ -97,7 +99,9 @@ def main():
         show("Real clips", behaviour.on_clips(data, split, labeller))
     if "expression" in chosen.only:
         paths = [clip["path"] for clip in clips.listed(data, split, "one")]
-        show("Repeatability", repeatability.repeatability(paths, Peer("landmarker", data)))
+        overall, each_unit = repeatability.repeatability(paths, Peer("landmarker", data))
+        show("Repeatability", overall)
+        show("Concordance", each_unit)
         show("At rest", repeatability.at_rest(data))
         show("Held for three seconds", held.held(data, split))
     if "events" in chosen.only:
@@ -114,6 +118,8 @@ def main():
         show("Per frame", speed.per_frame(data, split, "dlib" in chosen.peers))
     if "commands" in chosen.only:
         show("Commands", commands.commands(data, chosen.hour))
+    if "extras" in chosen.only:
+        show("Options", extras.extras(data))
 
 
 if __name__ == "__main__":

@@ -90,7 +90,9 @@ def on_puppets(data, split, peer=None, count=40, each=40, **settings):
     open_eyed = np.array([one.expression[channels("eyeBlink")].max() < 0.5 for one in truths])
     for name, values in rows.items():
         values = np.array(values)
-        each_shape = pandas.DataFrame(values[:, 3:], columns=MEASURED).corrwith(shapes)
+        each_shape = (
+            pandas.DataFrame(values[:, 3:], columns=MEASURED).corrwith(shapes).fillna(0)
+        )  # a shape that is left empty
         table[name] = {
             "gaze °": np.nanmean(
                 degrees_between(values[:, :3], np.array([one.gaze for one in truths]))[open_eyed]

@@ -102,11 +102,14 @@ def repeatability(paths, peer=None, **options):
                     counts += 2 * shared_events(events, other_events), len(events) + len(other_events)
                 if peer and not cut:
                     pairs.setdefault(f"{peer.name}, {name}", []).append((peers, _peers(peer, path)))
-    table = {}
+    table, each_unit = {}, {}
     for name, each in sorted(pairs.items(), reverse=True):
         units = concordance(*(pandas.concat(side, ignore_index=True) for side in zip(*each, strict=True)))
+        if name.startswith("ours"):
+            each_unit[name] = units
         table[name] = {"mean concordance": units.mean(), "worst unit's": units.min(), "which": units.idxmin()}
-    return table | {"ours, mirrored and CRF 28": {"events' F1": counts[0] / counts[1]}}
+    table["ours, mirrored and CRF 28"] = {"events' F1": counts[0] / counts[1]}
+    return table, {"least of the three": pandas.DataFrame(each_unit).min(axis=1).to_dict()}
 
 
 def at_rest(data, **options):

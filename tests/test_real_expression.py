@@ -12,7 +12,7 @@ from tracker import FaceTracker
 
 def test_a_mirrored_compressed_or_cut_clip_reads_the_same(data):
     names = ("liveportrait_d19.mp4", "liveportrait_d3.mp4", "grid_swiz3n.mpg")
-    table = repeatability.repeatability([data / "video" / name for name in names])
+    table = repeatability.repeatability([data / "video" / name for name in names])[0]
     for change, least in (("mirrored", 0.93), ("CRF 28", 0.91), ("middle third", 0.88)):
         assert table[f"ours, {change}"]["mean concordance"] > least
 
@@ -62,7 +62,7 @@ def test_a_pout_puffs_no_cheeks_a_grin_is_broad_and_a_mouth_goes_sideways(data):
     def shapes(name, end):
         return tracked(data / "video" / name, end=end, blendshapes=True)[0]
 
-    assert shapes("liveportrait_d9.mp4", 10).cheekPuff.loc[206:286].max() < 0.1
+    assert shapes("liveportrait_d9.mp4", 10).cheekPuff.isna().all()
     assert shapes("pyfeat_single_face.mp4", 2).mouthSmileLeft.loc[30:55].median() > 0.7
     sideways = shapes("liveportrait_d6.mp4", 25)
     assert sideways.mouthRight[630] > 0.4 and sideways.mouthLeft[720] > 0.3

@@ -39,7 +39,9 @@ def test_landmarks_only_gives_the_same_points_and_pose_and_nothing_else(collins)
         [*full.pose, *full.landmarks.ravel()], [*bare.pose, *bare.landmarks.ravel()]
     )
     assert np.isnan([*bare.gaze_angle, *bare.action_units.values(), *bare.blendshapes.values()]).all()
-    assert [name for name, value in full.blendshapes.items() if np.isnan(value)] == ["tongueOut"]
+    assert [
+        name for name, value in full.blendshapes.items() if np.isnan(value)
+    ] == "jawForward jawRight jawLeft cheekPuff tongueOut".split()
 
 
 def test_a_shut_eye_has_no_gaze_and_leaves_the_other_alone(collins):

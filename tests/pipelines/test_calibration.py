@@ -61,7 +61,7 @@ def test_a_gain_is_applied_and_outlasts_calibrating_again(hopper):
 
     edit(rest={})
     before = face()
-    name = max((name for name in BLENDSHAPES[14:-1]), key=before.blendshapes.get)
+    name = pandas.Series(before.blendshapes)[14:].idxmax()
     edit(gain={name: 0.5}, smoothing=2)
     assert (
         face().blendshapes[name] == pytest.approx(before.blendshapes[name] / 2)

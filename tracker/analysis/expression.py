@@ -15,6 +15,8 @@ BOWED = 0.3
 OWN_GAZE = 0.25  # of an eye's direction; two eyes move together, and differ mostly by their errors
 JAW_APART = (0.15, 0.45)  # eye spans that lips alone can part by, and that take a wide-open jaw
 LIPS_APART = (0.008, 0.2)  # eye spans between the lips at which unit 25 starts, and is full
+# Left empty: ARKit has no name for the first, and the others hardly follow even a puppet's.
+UNTOLD = ("lipsTight", "jawForward", "jawLeft", "jawRight", "cheekPuff")
 # Each unit's shape, and how much of it makes the unit's full intensity.
 UNITS = {
     "AU01": ("browInnerUp", 1), "AU02": ("browOuterUp", 1), "AU04": ("browDown", 0.9),
@@ -47,7 +49,7 @@ _MEANS, _EVIDENCE = np.unique(
 )
 _EYE_POINTS = (RIGHT_EYE.start, LEFT_EYE.start)
 _LOOKS = np.array([channels("eyeLook" + way)[::-1] for way in ("Down", "Up", "In", "Out")])  # right eye first
-_BLENDSHAPE_OF = np.array([BLENDSHAPES.index(name) if name in BLENDSHAPES else -1 for name in CHANNELS])
+_BLENDSHAPE_OF = np.array([-1 if name in UNTOLD else BLENDSHAPES.index(name) for name in CHANNELS])
 _UNIT_SHAPES = np.array([(channels(UNITS.get(unit, ("jawOpen",))[0]) * 2)[:2] for unit in PRESENCE_UNITS])
 _UNIT_FULL = np.array([UNITS.get(unit, ("", 1))[1] for unit in PRESENCE_UNITS], float)
 _REPORTED = np.array([PRESENCE_UNITS.index(unit) for unit in ACTION_UNITS])

@@ -43,7 +43,9 @@ COURSES = {
     "trunk": Course(16_000, RATE, 0.6),
     "teacher": Course(1400, RATE, 0.0),
     "expression": Course(2400, RATE / 3, 0.6),
+    "sides": Course(1300, RATE / 3, 0.6),
 }
+LOPSIDED = 12  # times as often in the last course; from a fair draw, one raised brow is read as next to none
 
 
 class Faces(NamedTuple):
@@ -92,7 +94,18 @@ def train_expression(
     _train("teacher", network, faces._replace(expression=acted), spoiler, run)
     faces = _labelled(faces, network, len(real.photo), spoiler)
     _train("expression", network.requires_grad_(), faces, spoiler, run)
+    shares = np.where(kinds == 1, shares * (1 + LOPSIDED * _is_lopsided(both.expression)), shares)
+    shares *= np.take(SHARES / np.bincount(kinds, shares, len(SHARES)).clip(1e-12), kinds)
+    faces = faces._replace(pool=faces.pool._replace(weights=tensor(shares / shares.sum())))
+    _train("sides", network, faces, spoiler, run)
     return network, lambda: _view(faces, faces.pool.rows(BATCH), spoiler, 0.5, 0.4)[0]
+
+
+def _is_lopsided(shapes: np.ndarray) -> np.ndarray:
+    """In the brows, the nose or the lips' corners. Winks are common enough already."""
+    apart = np.abs(np.nan_to_num(shapes - shapes[:, MIRRORED]))
+    pairs = channels("brow", "nose", "mouthSmile", "mouthFrown", "mouthDimple", "mouthStretch")
+    return (apart[:, pairs].max(1) > 0.3) & (apart[:, channels("eyeBlink")].max(1) == 0)
 
 
 def _is_lively(real: Sample) -> np.ndarray:
