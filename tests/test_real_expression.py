@@ -18,7 +18,7 @@ def test_a_mirrored_compressed_or_cut_clip_reads_the_same(data):
 
 
 def test_a_resting_face_reads_low(data):
-    assert max(row["highest unit"] for row in repeatability.at_rest(data).values()) < 1.9
+    assert max(row["highest unit"] for row in repeatability.at_rest(data).values()) < 1.6
 
 
 def test_deep_frowns_are_present(data):

@@ -27,7 +27,7 @@ LABELLER_SHARES = {
 # clip, but high brows or a turned-down mouth throughout are their own.
 MOST_REST, MOST_HELD = 0.45, 0.12
 HELD = channels("mouthSmile", "cheekSquint", "jawOpen", "eyeBlink", "mouthLowerDown", "cheekPuff")
-MOST_GAIN = 2.0
+MOST_GAIN = 1.55  # more lifts a resting face too far
 # Neutral and nearly neutral faces show how often a unit fires for nothing.
 SLACK, FALSE_PRESENCE = 1.3, 0.04
 MOST_FACES = 1500
