@@ -21,9 +21,10 @@ def test_a_resting_face_reads_low(data):
     assert max(row["highest unit"] for row in repeatability.at_rest(data).values()) < 1.6
 
 
-def test_deep_frowns_are_present(data):
+def test_frowns_are_read_and_the_deepest_are_present(data):
     ((name, frames),) = FROWNS.items()
-    assert tracked(data / "video" / name)[0].AU04_c[list(frames)].mean() > 0.75
+    rows = tracked(data / "video" / name)[0].loc[list(frames)]
+    assert rows.AU04_c.sum() >= 3 and rows.AU04_r.median() > 0.9
 
 
 def test_a_cut_changes_neither_smiles_nor_raised_cheeks(data):

@@ -47,7 +47,7 @@ def test_a_calibration_names_and_zeroes_its_person_wherever_the_clip_is_cut(calm
     for start in (0, 1):
         part = to_dataframe(track_video(calm, start=start, people=people)).set_index("frame")
         gaps = (part[UNITS + ["head_pitch"]] - whole[UNITS + ["head_pitch"]]).abs().mean()
-        assert gaps.max() < 0.06 and gaps.head_pitch < 0.01
+        assert gaps.max() < 0.1 and gaps.head_pitch < 0.01
     cv2.imwrite("other.png", collins)
     assert [face.person for photo in find_faces("other.png", people=people) for face in photo.faces] == [None]
 

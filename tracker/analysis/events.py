@@ -41,9 +41,8 @@ BLINK_WINDOW = 0.8  # seconds that hold a slow blink with its lids' fall and ris
 BLINK_DEPTH = 0.35  # of the opening just before and after; at 15 fps no frame may catch the lids shut
 BLINK_ONSET = 0.25  # the depth at which a blink starts and ends
 BLINK_REOPENED = 0.5  # of a blink's depth: lids that rise so far and fall again have blinked twice
-# The least of unit 45 for dips up to and past these seconds. No squint or look down is as quick as the first,
-# and in the last some frame must show the lids shut.
-BLINK_LENGTHS, LIDS_DOWN = (0.14, 0.3), (0.0, 0.5, 2.5)
+# The least of unit 45, which a squint leaves near 0; and for a dip so slow that a frame must show shut lids.
+LIDS_DOWN, LIDS_SHUT, SLOW_BLINK = 0.5, 2.5, 0.3  # the last in seconds
 SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves more
 
 SMILE_APEX = 1.4  # of 5, to be reached; an expression lasts while over half of its apex
@@ -169,7 +168,7 @@ def blinks(clock: Clock, eyes: np.ndarray, lids_down: np.ndarray, shut: list[sli
         for run in humps(depth, BLINK_ONSET, BLINK_DEPTH, BLINK_REOPENED)
         if dip[run].max() > jitter
         and eyes[run].min() < 1 - BLINK_DEPTH
-        and not lids_down[run].max() < LIDS_DOWN[bisect_left(BLINK_LENGTHS, clock.length(run))]
+        and not lids_down[run].max() < (LIDS_SHUT if clock.length(run) > SLOW_BLINK else LIDS_DOWN)
     ]
 
 
