@@ -30,6 +30,10 @@ MORPHS, PUPPETS = 120_000, 64_000
 OPEN_SHARES, OWN_SHARES = (0.35, 0.17, 0.15, 0.33, 0, 0), (0.22, 0, 0.1, 0.2, 0.18, 0.3)
 
 
+def _by_rarity(samples: Sample) -> Stock:
+    return Stock.of(samples, rarity(samples.shape))
+
+
 @dataclass(frozen=True)
 class Landmarks:
     materials: Materials
@@ -57,7 +61,7 @@ class Landmarks:
     def _new(self, name: str) -> LocatorNetwork:
         torch.manual_seed(self.materials.run.seed)
         if self.start:
-            return restored_locator(self.start[name], name)
+            return restored_locator(self.start[name])
         return LocatorNetwork(mean_shape(self.frontal), name)
 
     @cached_property
@@ -68,8 +72,13 @@ class Landmarks:
         return torch.from_numpy(kept(self.materials.run.checkpoints / "lookalikes.npz", found)[0]).to(DEVICE)
 
     def _real(self, name: str, faces: Bank) -> Stock:
-        samples = self.materials.samples_of(name, faces)[0]
-        return Stock.of(samples, rarity(samples.shape))
+        return _by_rarity(self.materials.samples_of(name, faces)[0])
+
+    def _frontal(self) -> Stock:
+        if self.start:
+            return self._real("frontal", self.frontal)
+        real = self.materials.real[0]
+        return _by_rarity(Sample(*(column[np.isin(real.photo, self.frontal.photo)] for column in real)))
 
     def _morphs(self, stock: Stock) -> Stock:
         torch.manual_seed(self.materials.run.seed)
@@ -80,7 +89,7 @@ class Landmarks:
 
     @cached_property
     def _first_stocks(self) -> list[Stock | None]:
-        materials, real = self.materials, self._real("frontal", self.frontal)
+        materials, real = self.materials, self._frontal()
         puppets: Sample = (
             materials.puppets_of("own-puppets", self.frontal, PUPPETS) if self.start else materials.puppets
         )[0]
@@ -90,10 +99,10 @@ class Landmarks:
             return [real, self._morphs(real), None, drawn, None, None]
         return [real, None, None, drawn, own := self._real("own", self.own), self._morphs(own)]
 
-    def _lessons(self, stocks: list[Stock | None]) -> Lessons:
+    def _lessons(self, stocks: list[Stock | None], lookalikes: torch.Tensor | None = None) -> Lessons:
         shares = OPEN_SHARES if self.own is None else OWN_SHARES
         present = [(stock, share) for stock, share in zip(stocks, shares, strict=True) if stock]
-        return Lessons(present, pool_of(self.unseen), self._lookalikes, self.materials.spoiler)
+        return Lessons(present, pool_of(self.unseen), self.materials.spoiler, lookalikes)
 
     @cached_property
     def _first(self) -> LocatorNetwork:
@@ -109,9 +118,7 @@ class Landmarks:
         others = bank.take(~is_trusted(bank))
         if len(others.photo) and len((turned := relabelled(others, self._first)).photo):
             stocks[2] = self._real("turned", turned)
-        if not self.start:  # two labellers' mean errs less than either
-            stocks[0] = self._real("corrected", corrected(self.frontal, self._first, 0.5))
-        return self._lessons(stocks)
+        return self._lessons(stocks, self._lookalikes)
 
     def train(self, name: str, path: Path) -> None:
         lessons, network = self._all_lessons, self._first if name == "keyframe" else self._new(name)

@@ -8,13 +8,13 @@ from torch.nn import functional
 
 from tracker.alignment.detector import LOG_GREY, LOG_GREY_GAIN, LOG_GREY_ZERO
 from tracker.training.augment.spoil import Spoiler
-from tracker.training.augment.tensors import DEVICE, tensor
+from tracker.training.augment.tensors import DEVICE, batch_size, tensor
 from tracker.training.augment.windows import folded
 from tracker.training.data.scenes import Crop
 from tracker.training.networks.layers import DetectorNetwork
 from tracker.training.networks.loop import Run, train_network
 
-STEPS, BATCH = 8000, 192
+STEPS, BATCH = 10_000, batch_size(384)
 _LEVELS = (tensor(LOG_GREY) - LOG_GREY_ZERO) * LOG_GREY_GAIN
 
 

@@ -20,11 +20,16 @@ READ_GAIN, CORRECTION_GAIN = 0.4, 0.2  # so that attention alone places the poin
 
 Layers = Sequence[tuple[int, ...]]  # each is inputs, outputs, and optionally stride and kernel
 # Fine, coarse and merging layers, then the widths of the read-out, and how many numbers of rotation.
+# They take 9, 27 and 106 million multiplies.
 LOCATORS: dict[str, tuple[Layers, Layers, Layers, tuple[int, ...]]] = {
     "frame": (
         [(16, 16), (16, 32, 2), (32, 32)], [(32, 64, 2), (64, 64)], [(48, 32)], (32, 64, 16, 96, 5, 0),
     ),
     "keyframe": (
+        [(16, 32), (32, 64, 2), (64, 64)], [(64, 96, 2), (96, 96), (96, 96)], [(96, 64, 1, 1), (64, 64)],
+        (64, 128, 32, 192, 7, 9),
+    ),
+    "large keyframe": (  # the research pack's
         [(16, 64), (64, 64), (64, 96, 2), (96, 96), (96, 96)], [(96, 160, 2), (160, 160), (160, 160)],
         [(160, 96, 1, 1), (96, 96), (96, 96)], (96, 192, 64, 256, 9, 9),
     ),

@@ -13,7 +13,7 @@ from tracker.geometry.picture import SAME
 from tracker.geometry.shapes import POINTS
 from tracker.geometry.window import SIZE
 from tracker.training.augment.spoil import Spoiler
-from tracker.training.augment.tensors import any_of, sampled, tensor, turned, uniform
+from tracker.training.augment.tensors import any_of, batch_size, sampled, tensor, turned, uniform
 from tracker.training.augment.windows import jitters, network_input, seen_through
 from tracker.training.data.pool import Pool
 from tracker.training.data.stock import Stock
@@ -21,7 +21,7 @@ from tracker.training.networks.layers import LocatorNetwork
 from tracker.training.networks.loop import RATE, Run, train_network
 from tracker.training.networks.losses import gap_error, known_entropy, point_error, spread_error
 
-FACES, NO_FACES, COVERED = 480, 12, 96  # in a batch; the second, of each of four kinds
+FACES, NO_FACES, COVERED = map(batch_size, (480, 12, 96))  # in a batch; the second, of each of four kinds
 RESTORED_RATE = 1e-3  # a network from a file has no batch norms, and much to lose
 
 
@@ -34,7 +34,7 @@ class Course(NamedTuple):
 
 # The first course's network labels the real profiles that the others learn from.
 COURSES = {
-    "first": Course(3000, 1.0, 0.5, 0.5),
+    "first": Course(4000, 1.0, 0.5, 0.5),
     "keyframe": Course(11_000, 0.9, 0.5, 0.7),
     "frame": Course(14_000, 0.75, 0.8, 0.8),
 }
@@ -44,8 +44,8 @@ COURSES = {
 class Lessons:
     stocks: list[tuple[Stock, float]]  # with their shares; the first is of real faces
     validation: Pool
-    lookalikes: Tensor  # a pool's pictures, of things that the detector took for faces
     spoiler: Spoiler
+    lookalikes: Tensor | None = None  # a pool's pictures, of things that the detector took for faces
 
     def batch(self, course: Course) -> tuple[Tensor, ...]:
         """Network inputs, faces first, and those faces' shapes, doubts, visibility and rotation."""
@@ -81,7 +81,7 @@ class Lessons:
                 faces.pictures[faces.rows(2 * count)], torch.cat([beside, toppled]), SIZE, "reflection"
             ),
         ]
-        if len(self.lookalikes):
+        if self.lookalikes is not None and len(self.lookalikes):
             some = any_of(self.lookalikes, count)
             kinds.append(seen_through(some, jitters(uniform(2, 6, count), 0.06), SIZE, "reflection"))
         return kinds

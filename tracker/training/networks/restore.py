@@ -14,6 +14,7 @@ from tracker.errors import TrackerError
 from tracker.geometry.shapes import POINTS
 from tracker.training.networks.layers import (
     CORRECTION_GAIN,
+    LOCATORS,
     OFFSET_UNIT,
     READ_GAIN,
     LocatorNetwork,
@@ -38,9 +39,12 @@ def restore_convolutions(network: nn.Module, path: Path) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def restored_locator(path: Path, name: str) -> LocatorNetwork:
+def restored_locator(path: Path) -> LocatorNetwork:
     """It gives the file's points and presence at first; what the file lacks starts small and at random."""
     old = ReadOut(**Network(path).arrays)
+    sizes = {widths[1]: name for name, (*_, widths) in LOCATORS.items()}
+    if not (name := sizes.get(old.whole.shape[1])):
+        raise TrackerError(f"{path}: not a network that this recipe made")
     network = LocatorNetwork(old.rest * np.float32(OFFSET_UNIT), name)
     whole, mix, last = (
         (torch.from_numpy((weights * terms[0]).T), torch.from_numpy(terms[1]))
@@ -51,8 +55,6 @@ def restored_locator(path: Path, name: str) -> LocatorNetwork:
         )
     )
     state, reads, mixed, points = network.state_dict(), len(old.read), len(mix[1]), 3 * POINTS
-    if state["read"].shape[2] not in (reads, reads + 1):
-        raise TrackerError(f"{path}: not a network that this recipe made")
     state["attend"][:] = restore_convolutions(network, path)["network.attend"]
     state["read"][..., :reads] = (
         torch.from_numpy(old.read).unflatten(1, (-1, POINTS)).permute(2, 1, 0) / READ_GAIN
