@@ -194,7 +194,7 @@ def projected(points: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
 
 
 WIDTH = OUTPUTS[-1].at.stop
-UNSEEN = np.full(WIDTH, np.nan)  # a producer starts from a copy
+UNSEEN = np.full(WIDTH, np.nan)
 UNSEEN.flags.writeable = False
 # The CSV's order. Released columns keep their places, so a new output is declared after the old.
 SCHEMA: tuple[Label | Output[Any], ...] = (

@@ -16,7 +16,6 @@ class Tuning:
     global_components: int = 14
     gallery_weight: float = 0.15  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
-    gallery_steps: int = 1  # more gain nothing
     keyframe_share: float = 0.8  # of a refined prediction; the frame network's share steadies it
 
     # Fits against a person's good set.
@@ -47,6 +46,12 @@ class Tuning:
     rescue_tolerance: float = 0.2  # confidence that a re-fit may lose and still be kept
     photo_pull: float = 0.01  # of good photos' shapes; weak, as they are from other days
     solve_blend: bool = True  # False holds β at 1/k in a rescue, as published
+
+    # The budget for occasional work, in runs of the keyframe network.
+    work_rate: float = 4.0  # for each face and second
+    most_credit: float = 8.0  # which is also what a new face starts with
+    most_debt: float = 1.0  # more, and a harm would hold up the learning that follows it
+    plain_harm: float = 1.2  # times the excess of a doubtful frame, from which a rescue needs no credit
 
     # The motion gate, and the search.
     unchanged_below: float = 0.28  # brightness spreads; under this the frame network need not run

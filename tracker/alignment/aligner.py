@@ -16,12 +16,15 @@ from tracker.alignment.evaluator import (
 from tracker.alignment.locator import Locator, Prediction, consensus
 from tracker.alignment.models import Models
 from tracker.alignment.prior import locator_prior
+from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
+from tracker.geometry.shapes import POINTS
 from tracker.geometry.window import to_picture
 from tracker.tuning import Tuning
 
 REACH = 3  # pixels; the contrast filter's scale for fits that start from a locator
 PROFILE_SPAN, FRONTAL_SPAN = 0.6, 0.76  # window units across the eyes, at about 55° and 40° of yaw
+_NO_CORRECTION = np.zeros((POINTS, 3), np.float32)
 _INNER = [list(REGIONS).index(part) for part in ("eye_left", "eye_right", "nose", "mouth")]
 
 
@@ -42,6 +45,79 @@ class Fit(NamedTuple):
     def spread(self) -> float:
         """The locator's mean spread, in window units: how far off it expects to be."""
         return mean_spread(self.features)
+
+
+class Terms(NamedTuple):
+    """The weights of a fit's energy, and how it is solved."""
+
+    weight: float  # λ, of the appearance
+    noise: float
+    pull: float  # of the expected shape
+    give: float
+    steps: int = 1
+    solve_blend: bool = True
+
+
+class Known(NamedTuple):
+    """What like frames of the same person say of a prediction."""
+
+    correction: np.ndarray  # (68, 3), to add to it
+    usual: np.ndarray  # (68, 3), with the log spreads that it should then have
+    novelty: float  # how unlike them it is
+
+
+def unknown(prediction: Prediction, novelty: float) -> Known:
+    return Known(_NO_CORRECTION, prediction.located, novelty)
+
+
+@kernel
+def corrected(
+    located: np.ndarray, correction: np.ndarray, usual: np.ndarray, doubt: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Take off a network's known bias for this person, and doubt the points it is unusually unsure of.
+
+    Returns the corrected answer, the same with widened spreads, each point's visibility, and the
+    mean excess of log spread.
+    """
+    result, doubted, visible, total = located.copy(), located.copy(), np.empty(POINTS, np.float32), 0.0
+    for i in range(POINTS):
+        for axis in range(3):
+            result[i, axis] = doubted[i, axis] = located[i, axis] + correction[i, axis]
+        excess = max(result[i, 2] - usual[i, 2], 0.0)
+        doubted[i, 2] += doubt * excess
+        visible[i] = np.exp(-excess)
+        total += excess
+    return result, doubted, visible, total / POINTS
+
+
+@kernel
+def _fitted(
+    seen: tuple[np.ndarray, np.ndarray, np.ndarray, float],
+    visibility: np.ndarray,
+    known: tuple[np.ndarray, np.ndarray, float],
+    bases: np.ndarray,
+    expected: np.ndarray,
+    terms: tuple[float, float, float, float, int, bool],
+    wariness: tuple[float, float],
+    model: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    evaluator: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """All of a fit in one call. The tuples are plain, since Numba is slow to take named ones."""
+    placement, window, located, presence = seen
+    (correction, usual, novelty), (doubt, hold) = known, wariness
+    weight, noise, pull, give, steps, solve_blend = terms
+    whitening, stiffness, corners, push, area = model
+    located, doubted, visible, excess = corrected(located, correction, usual, doubt)
+    start, prior = locator_prior(doubted, whitening, expected, stiffness, pull, give * (1 + hold * excess))
+    trust = visible.copy()
+    for i in range(POINTS):
+        trust[i] *= visibility[i]
+    image = lcaam.contrast(window, REACH)
+    points, misfit = lcaam.fit(
+        image, start, prior, bases, trust, corners, push, area, weight, noise, steps, solve_blend
+    )
+    features = describe_fit(located, points, misfit, visible, presence, novelty, excess)
+    return located, points, to_picture(points, placement), features, confidences(features, *evaluator), excess
 
 
 class Aligner:
@@ -98,33 +174,29 @@ class Aligner:
         return np.concatenate([gallery.appearances(rows), gallery.components(tuning.global_components)])
 
     def fit_still(self, prediction: Prediction, bases: np.ndarray, expected: np.ndarray, pull: float) -> Fit:
-        models, tuning = self.models, self.tuning
-        start, prior = locator_prior(
-            prediction.located, models.priors["whitening"], expected, models.priors["stiffness"], pull, 1.0
-        )
-        points, misfit = lcaam.fit(
-            lcaam.contrast(prediction.window, REACH), start, prior, bases, lcaam.ALL_VISIBLE, *models.mesh,
-            tuning.gallery_weight, tuning.gallery_noise, tuning.gallery_steps, True,
-        )  # fmt: skip
-        context = (prediction.scatter, 0.0)
-        return self.scored(
-            prediction, points, misfit, lcaam.ALL_VISIBLE, bases, models.still_evaluator, context
-        )
+        terms = Terms(self.tuning.gallery_weight, self.tuning.gallery_noise, pull, 1.0)
+        known, evaluator = unknown(prediction, prediction.scatter), self.models.still_evaluator
+        return self.fit(prediction, lcaam.ALL_VISIBLE, known, bases, expected, terms, evaluator)
 
-    def scored(
+    def fit(
         self,
-        prediction: Prediction,
-        points: np.ndarray,
-        misfit: np.ndarray,
-        visible: np.ndarray,
+        seen: Prediction,
+        visibility: np.ndarray,
+        known: Known,
         bases: np.ndarray,
+        expected: np.ndarray,
+        terms: Terms,
         evaluator: Evaluator,
-        context: tuple[float, float],
     ) -> Fit:
-        features = describe_fit(prediction.located, points, misfit, visible, prediction.presence, *context)
-        shape = to_picture(points, prediction.placement)
-        scores = confidences(features, *evaluator)
-        return Fit(prediction, points, shape, features, scores, bases, context[1])
+        """Fit LC-AAM from a prediction, towards an `expected` shape, and score it."""
+        limits = self.models.thresholds
+        located, points, shape, features, scores, excess = _fitted(
+            seen[:4], visibility, known[:], bases, expected, terms[:],
+            (limits.doubt, limits.hold), self.models.appearance_model, evaluator[:],
+        )  # fmt: skip
+        return Fit(
+            seen.moved(located, seen.placement, seen.window), points, shape, features, scores, bases, excess
+        )
 
     def appearance(self, window: np.ndarray, points: np.ndarray) -> np.ndarray:
         mesh = self.models.mesh

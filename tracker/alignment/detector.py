@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from math import ceil, hypot, log
+from itertools import batched
+from math import ceil, exp, hypot, log
 
 import cv2
 import numpy as np
@@ -24,6 +25,8 @@ LEAST_SCORE = 0.3
 # Log brightness makes a change of exposure a change of offset, which the network ignores easily.
 LOG_GREY = np.interp(np.log(np.arange(256) + 6), np.log([6, 261]), (0, 255)).astype(np.uint8)
 LOG_GREY_ZERO, LOG_GREY_GAIN = 160.0, 0.02
+_AROUND = np.ones((3, 3), np.uint8)
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 Point = np.ndarray | tuple[float, float]
 
 
@@ -96,6 +99,13 @@ def _level_pixels(picture: Picture, tile: Tile) -> np.ndarray:
     return resampled(picture, SAME, corner, step, (tile.width, tile.height))
 
 
+def _peaks(cells: np.ndarray, least: float) -> list[list[int]]:
+    """The row and column of each logit that is over `least`, and no less than those round it."""
+    logits = cells[..., 0].copy()
+    peaks = cv2.findNonZero((logits >= np.maximum(cv2.dilate(logits, _AROUND), least)).view(np.uint8))
+    return [] if peaks is None else peaks.reshape(-1, 2)[:, ::-1].tolist()
+
+
 class Detector:
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -123,20 +133,20 @@ class Detector:
         return kept
 
     def _in_tile(self, picture: Picture, tile: Tile, least: float, turns: int) -> list[Detection]:
-        level = np.ascontiguousarray(np.rot90(_level_pixels(picture, tile), turns))
-        cells = np.rot90(self._network(detector_input(level))[0][0], -turns)
-        logits = np.ascontiguousarray(cells[..., 0])
-        peaks = (logits > log(least / (1 - least))) & (
-            logits == cv2.dilate(logits, np.ones((3, 3), np.uint8))
-        )
-        found = []
-        for row, column in zip(*np.nonzero(peaks), strict=True):
-            cell = cells[row, column].astype(float)
-            size = UNIT_SIZE * np.exp(cell[1]) / tile.scale
-            middle = np.array([tile.left, tile.top]) + (np.array([column, row]) + 0.5) * STRIDE
-            offsets = (cell[2:].view(complex) * 1j**turns).view(float).reshape(3, 2)
-            points = middle / tile.scale - 0.5 + offsets * size
-            found.append(Detection(1 / (1 + np.exp(-cell[0])), points[0], size, points[1:]))
+        level = _level_pixels(picture, tile)
+        level = cv2.rotate(level, _ROTATIONS[turns]) if turns else level
+        cells, turn, found = self._network(detector_input(level))[0][0], 1j**turns, []
+        middle = complex(tile.left + tile.width / 2, tile.top + tile.height / 2)
+        for row, column in _peaks(cells, log(least / (1 - least))):
+            logit, log_size, *offsets = cells[row, column].tolist()
+            size = UNIT_SIZE * exp(log_size)
+            place = complex(column + 0.5 - cells.shape[1] / 2, row + 0.5 - len(cells) / 2) * STRIDE
+            spots = (
+                (middle + turn * (place + size * complex(*xy))) / tile.scale
+                for xy in batched(offsets, 2, strict=True)
+            )
+            points = np.array([(spot.real - 0.5, spot.imag - 0.5) for spot in spots])
+            found.append(Detection(1 / (1 + exp(-logit)), points[0], size / tile.scale, points[1:]))
         return found
 
 

@@ -97,6 +97,11 @@ class Models(Pack):
         return self.arrays("priors")
 
     @cached_property
+    def appearance_model(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The fixed arrays of LC-AAM's energy."""
+        return self.priors["whitening"], self.priors["stiffness"], *self.mesh
+
+    @cached_property
     def head(self) -> dict[str, np.ndarray]:
         return self.arrays("head")
 

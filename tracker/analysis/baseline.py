@@ -3,19 +3,19 @@
 import cv2
 import numpy as np
 
-from tracker.analysis.blendshapes import CHANNELS, channels
+from tracker.analysis.blendshapes import CHANNELS, UPPER_FACE, channels
 from tracker.analysis.calibration import Calibration
 from tracker.analysis.head_fit import RIGID, HeadFit, HeadModel
 from tracker.analysis.reading import BLINKING, BLINKS
 
-HEAD_FRAMES = 16  # keyframes, after which the head is held
+HEAD_FRAMES = 10  # keyframes, after which the head is held
 # One person's keyframes share their errors, so together they count as no more than this many.
 INDEPENDENT_FRAMES = 3.0
 # Half of the face is at rest when none of its shapes, but blinks and looks, is far over everyone's rest.
 REST_WITHIN = 0.15  # the excess at which a frame counts a third as much
 SETTLING = 2.0  # frames at rest that everyone's rest counts for
 MOST_TOLD = 0.8  # of a shape, so that it still has room to move
-_UPPER = np.isin(range(len(CHANNELS)), channels("brow", "eye", "nose", "cheekSquint"))
+_UPPER = np.isin(range(len(CHANNELS)), channels(*UPPER_FACE))
 _SQUINTS = channels("cheekSquint", "eyeSquint")
 _TELLING = ~np.isin(range(len(CHANNELS)), channels("eyeLook", "eyeBlink"))
 
@@ -26,7 +26,8 @@ class Baseline:
         self._head: np.ndarray | None = None
         self._rest: np.ndarray | None = None
         self._told = np.zeros(1 + len(CHANNELS))  # the weight and the sum of frames that the user calls rest
-        self._views: list[tuple[float, np.ndarray]] = []  # a weight, and normal equations for the identity
+        # How many keyframes, their weight, and their weighted normal equations for the identity.
+        self._views: tuple[int, float, np.ndarray | float] = (0, 0.0, 0.0)
         self._sums = np.zeros((2, len(CHANNELS)))  # of frames' weights, and of their weighted shapes
 
     @property
@@ -47,7 +48,7 @@ class Baseline:
 
     @property
     def is_head_held(self) -> bool:
-        return len(self._views) >= HEAD_FRAMES
+        return self._views[0] >= HEAD_FRAMES
 
     def add_view(self, model: HeadModel, fit: HeadFit, weight: float) -> None:
         """From a fit of the identity and then the expression modes, keep what it says of the first."""
@@ -55,10 +56,8 @@ class Baseline:
         whole, own = fit.precision[:unknowns, :unknowns].astype(float), slice(RIGID, RIGID + count)
         precision = np.linalg.inv(np.linalg.inv(cv2.completeSymm(whole))[own, own])
         evidence = np.column_stack([precision - np.eye(count), precision @ fit.weights[:count]])
-        self._views.append((weight, evidence))
-        total = sum(weight for weight, _ in self._views)
-        system = sum((weight * one for weight, one in self._views), 0 * evidence)
-        system *= min(len(self._views), INDEPENDENT_FRAMES) / total
+        views, total, system = self._views[0] + 1, self._views[1] + weight, self._views[2] + weight * evidence
+        self._views, system = (views, total, system), system * (min(views, INDEPENDENT_FRAMES) / total)
         weights = np.linalg.solve(system[:, :-1] + np.eye(count), system[:, -1])
         self._head = (model.mean + np.einsum("m,map->ap", weights, model.identity)).astype(np.float32)
 
@@ -83,7 +82,7 @@ class Baseline:
 
     def merge(self, other: Baseline) -> None:
         """Take in what was learnt under another id of the same person."""
-        if len(other._views) > len(self._views):
+        if other._views[0] > self._views[0]:
             self._head, self._views = other._head, other._views
         if other._sums[0].sum() > self._sums[0].sum():
             self._rest = other._rest

@@ -8,6 +8,7 @@ from tracker.results import BLENDSHAPES
 CHANNELS = (*sorted(set(BLENDSHAPES) - {"tongueOut"}), "lipsTight")
 MEASURED = len(CHANNELS) - 1  # those that ARKit and MediaPipe have too
 LOOK_RANGE = float(np.radians(33))  # the eye's turn at which an eyeLook shape is 1
+UPPER_FACE = ("brow", "eye", "nose", "cheekSquint")  # stems of names
 _OTHER_SIDE = {"Left": "Right", "Right": "Left"}
 MIRRORED = np.array([
     next((CHANNELS.index(name.removesuffix(a) + b) for a, b in _OTHER_SIDE.items() if name.endswith(a)), i)

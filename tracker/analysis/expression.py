@@ -4,7 +4,7 @@ import numpy as np
 
 from tracker.analysis.blendshapes import CHANNELS, LOOK_RANGE, channels
 from tracker.analysis.reading import BLINKING, BLINKS, EYE, EYES, SHAPES
-from tracker.geometry.kernel import kernel
+from tracker.geometry.kernel import is_nan, kernel
 from tracker.geometry.shapes import LEFT_EYE, MIRROR, POINTS, RIGHT_EYE
 from tracker.results import ACTION_UNITS, BLENDSHAPES, PRESENCE_UNITS
 
@@ -148,13 +148,20 @@ def write_expression(
         units[unit] = min(5 * share, 5.0)
 
 
+@kernel
 def write_presences(units: np.ndarray, bars: np.ndarray, intensities: np.ndarray) -> None:
     """Turn every unit's intensity into its presence, and keep the intensities that are reported."""
-    units.take(_REPORTED, out=intensities)
-    np.heaviside(units - bars, 1, out=units)
+    for k in range(len(_REPORTED)):
+        intensities[k] = units[_REPORTED[k]]
+    for unit in range(len(bars)):
+        if not is_nan(units[unit]):
+            units[unit] = units[unit] >= bars[unit]
 
 
+@kernel
 def hide_lowered_lids(units: np.ndarray, bars: np.ndarray, blendshapes: np.ndarray) -> None:
     """Of a bowed head, open eyes can be told, but not shut ones."""
-    if units[_LIDS_DOWN] >= bars[_LIDS_DOWN]:
-        units[_LIDS_DOWN] = blendshapes[_BLENDSHAPE_OF[BLINKS]] = np.nan
+    if not is_nan(units[_LIDS_DOWN]) and units[_LIDS_DOWN] >= bars[_LIDS_DOWN]:
+        units[_LIDS_DOWN] = np.nan
+        for side in range(2):
+            blendshapes[_BLENDSHAPE_OF[BLINKS[side]]] = np.nan

@@ -19,12 +19,13 @@ def write_openings(
     head: np.ndarray,
     turn: np.ndarray,
     pixels: float,
-    lids: np.ndarray,
+    lids: tuple[float, float],
+    is_read: bool,
     openings: np.ndarray,
 ) -> np.ndarray:
     """Write the three, where in view. Returns them too, with 0 for a hidden eye and a guess for the mouth.
 
-    `pixels` is the size of a mm. `lids` holds better gaps in pixels for the two eyes, or is empty.
+    `pixels` is the size of a mm. `lids` holds better gaps in pixels for the two eyes, if they were read.
     """
     x, y, result = turn[0, 1], turn[1, 1], np.zeros(3)
     upright = max(np.sqrt(x * x + y * y), LEAST_UPRIGHT)
@@ -37,7 +38,7 @@ def write_openings(
             shown += max(visibility[UPPER[pair]], visibility[LOWER[pair]]) / (last - first)
         if k < 2 and (1 - 2 * k) * turn[2, 0] > FAR_EYE:
             shown = 0
-        if k < len(lids):
+        if k < 2 and is_read:
             gap = lids[k]
         opening = max(gap, 0.0) / upright / pixels / (head[0, other] - head[0, one])
         if shown >= SEEN_FROM:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tracker.analysis.blendshapes import channels
+from tracker.analysis.blendshapes import UPPER_FACE, channels
 from tracker.results import BLENDSHAPES, Face
 
 # What nobody's rest has, over everyone's.
@@ -21,7 +21,7 @@ MOST_TURN = np.radians(35)
 LEAST_RANGE = 0.25  # under this a shape was not made, and stretching it would only stretch noise
 LEADING = 0.6  # of the strongest shape in its half of the face, or it only went along with that one
 HELD = 3  # frames of a clip
-_UPPER = np.array([name.startswith(("brow", "eye", "nose", "cheekSquint")) for name in BLENDSHAPES])
+_UPPER = np.array([name.startswith(UPPER_FACE) for name in BLENDSHAPES])
 _LOOKS = np.array([name.startswith("eyeLook") for name in BLENDSHAPES])
 _PAIRS = np.array([re.sub("Left|Right", "", name) for name in BLENDSHAPES])
 

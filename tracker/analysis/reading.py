@@ -1,6 +1,5 @@
 """What the networks read from a frame beyond its points, steadied over time."""
 
-from math import hypot
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from tracker.alignment.aligner import Fit
 from tracker.alignment.locator import changes
 from tracker.alignment.models import Models
-from tracker.analysis.blendshapes import CHANNELS, MIRRORED, channels
-from tracker.analysis.eyes import EYE_STEP, GAP, LIDS, read_eyes
+from tracker.analysis.blendshapes import CHANNELS, channels
+from tracker.analysis.eyes import EYE_STEP, GAP, LIDS, Eyes, read_eyes
 from tracker.geometry.kernel import kernel
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import cut
@@ -40,7 +39,6 @@ _EYE_VIEWS = (
     (0.95, -0.015, 0.01),
     (1.05, 0.015, 0.01),
 )
-OTHER_SIDE = np.concatenate([np.arange(OWN), OWN + MIRRORED, LABELLER + MIRRORED[:-1]])
 
 # A change of this much in a frame is followed at once, and a smaller one slowly: it is mostly noise.
 GAZE_JUMP, EYE_JUMP = 0.1, 1.3 * EYE_STEP  # radians, and window units
@@ -57,10 +55,12 @@ FALLING, REOPENING, LONGEST_DIP = 0.11, 0.3, 0.5  # seconds
 
 class Reading(NamedTuple):
     values: np.ndarray  # (READING,) float32: all that describing a face needs of the picture
+    dip: np.ndarray  # the lids' gap before it; seconds that it has lasted, and that the gaze is still held
     logits: np.ndarray  # the expression network's latest
-    dip: (
-        np.ndarray
-    )  # the lids' gap before it; and seconds that it has lasted, and that the gaze is still held
+    eyes: Eyes
+
+
+NOTHING = Reading(UNREAD, UNREAD, UNREAD, Eyes(UNREAD, UNREAD))
 
 
 @kernel
@@ -126,23 +126,43 @@ def _hold_through_blinks(
     return np.array((level, lasted, left))
 
 
+@kernel
+def _next_values(
+    logits: np.ndarray,
+    eyes: np.ndarray,
+    mix: np.ndarray,
+    last: np.ndarray,
+    dip: np.ndarray,
+    elapsed: float,
+    unchanged: bool,
+    placement: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    values, pixels = _gathered(logits, eyes, mix), np.sqrt(placement[0, 0] ** 2 + placement[1, 0] ** 2)
+    dip = _hold_through_blinks(values, last, dip, elapsed, placement)
+    return _steady(values, last, elapsed / FRAME_TIME, PATIENCE if unchanged else 1.0, pixels), dip
+
+
 def read_next(
     models: Models, frame: Picture, fit: Fit, last: Reading, elapsed: float, unchanged: bool
 ) -> Reading:
-    """An `unchanged` window is not read again. The eyes are, as it is too coarse to show them move."""
+    """An `unchanged` window is not read again. It is too coarse to show the eyes move, so they have a gate
+    of their own.
+    """
     placement = fit.prediction.placement
     is_same = unchanged and last.dip.item(1) == 0  # the gate can miss the depth of a blink
     logits = last.logits if is_same else models.expression_net(fit.prediction.window)[0][0].copy()
-    eyes = read_eyes(models.eye_net, frame, placement, fit.points, logits)
-    values, pixels = _gathered(logits, eyes, models.units["mix"]), hypot(placement.item(0), placement.item(3))
-    dip = _hold_through_blinks(values, last.values, last.dip, elapsed, placement)
-    _steady(values, last.values, elapsed / FRAME_TIME, PATIENCE if unchanged else 1.0, pixels)
-    return Reading(values, logits, dip)
+    eyes, run = read_eyes(models.eye_net, frame, placement, fit.points, logits, last=last.eyes)
+    mix = models.units["mix"]
+    return Reading(
+        *_next_values(logits, eyes, mix, last.values, last.dip, elapsed, unchanged, placement), logits, run
+    )
 
 
 def read_still(models: Models, picture: Picture, placement: np.ndarray, points: np.ndarray) -> Reading:
     """A photo or a first frame has no past to steady it, so it is read from several views."""
     network = models.expression_net
     logits = np.mean([network(cut(picture, placement @ view))[0][0].copy() for view in _FACE_VIEWS], 0)
-    eyes = [read_eyes(models.eye_net, picture, placement, points, logits, view) for view in _EYE_VIEWS]
-    return Reading(_gathered(logits, np.mean(eyes, 0), models.units["mix"]), logits, np.zeros(3))
+    views = (read_eyes(models.eye_net, picture, placement, points, logits, view) for view in _EYE_VIEWS)
+    eyes, runs = zip(*views, strict=True)
+    values = _gathered(logits, np.mean(eyes, 0), models.units["mix"])
+    return Reading(values, np.zeros(3), logits, runs[0])

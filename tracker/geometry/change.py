@@ -66,9 +66,18 @@ def scene_of(frame: Picture) -> np.ndarray:
     return cells_of(cut(frame, np.array([[half, 0, width / 2], [0, half, height / 2]])))
 
 
+@kernel
 def best_half(old: np.ndarray, new: np.ndarray) -> float:
     """The correlation of their edges in the half that changed least. Cover spares one, and a cut none."""
-    first, second = (np.array(np.gradient(cells))[:, RIM:-RIM, RIM:-RIM] for cells in (old, new))
-    products = np.array([first * second, first * first, second * second]).sum(1)
-    both, one, other = np.hstack([products.sum(axis).reshape(3, 2, -1).sum(2) for axis in (1, 2)])
-    return float((both / np.sqrt(one * other + 1e-6)).max())
+    sums, best = np.zeros((4, 3)), -1.0  # of the left, the right, the upper and the lower half
+    for y in range(RIM, CELLS - RIM):
+        for x in range(RIM, CELLS - RIM):
+            ax, ay = old[y, x + 1] - old[y, x - 1], old[y + 1, x] - old[y - 1, x]
+            bx, by = new[y, x + 1] - new[y, x - 1], new[y + 1, x] - new[y - 1, x]
+            for half in (2 * x // CELLS, 2 + 2 * y // CELLS):
+                sums[half, 0] += ax * bx + ay * by
+                sums[half, 1] += ax * ax + ay * ay
+                sums[half, 2] += bx * bx + by * by
+    for half in range(4):
+        best = max(best, sums[half, 0] / np.sqrt(sums[half, 1] * sums[half, 2] + 1e-5))
+    return best

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, cast
 
+import numpy as np
 from numba.core import event, types
 from numba.core.registry import CPUDispatcher
 
@@ -55,6 +56,12 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
     compiled = Kernel(function, targetoptions=dict(_OPTIONS))
     compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@kernel
+def is_nan(value: float) -> bool:
+    """By its bits: fast maths lets the compiler assume that nothing is."""
+    return np.float32(value).view(np.uint32) & 0x7FFFFFFF > 0x7F800000
 
 
 class PlainInterrupts(AbstractContextManager[None]):

@@ -34,7 +34,7 @@ def grey(picture: np.ndarray) -> np.ndarray:
 
 
 def colours_at(picture: Picture, places: np.ndarray) -> np.ndarray:
-    """(..., 3): BGR at the pixels nearest to these places."""
+    """(N, 3): BGR at the pixels nearest to these places."""
     if not isinstance(picture, Luma):
         values = _nearest(picture, places)
         return values if picture.ndim == 3 else np.repeat(values[..., None], 3, -1)
@@ -53,7 +53,7 @@ def colours_at(picture: Picture, places: np.ndarray) -> np.ndarray:
 
 
 def _nearest(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
-    x, y = np.moveaxis(np.rint(places).astype(int).clip(0, np.array(picture.shape[1::-1]) - 1), -1, 0)
+    x, y = np.minimum(np.maximum(places + 0.5, 0), (picture.shape[1] - 1, len(picture) - 1)).astype(int).T
     return picture[y, x].astype(float)
 
 

@@ -5,13 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tracker.alignment import lcaam
-from tracker.alignment.aligner import REACH, Aligner, Fit
+from tracker.alignment.aligner import Aligner, Fit, Known, Terms, corrected, unknown
 from tracker.alignment.locator import Prediction
-from tracker.alignment.prior import locator_prior, moved_onto
-from tracker.geometry.kernel import kernel
+from tracker.alignment.prior import moved_onto
 from tracker.geometry.measures import mean_distance
-from tracker.geometry.shapes import POINTS
 from tracker.tracking.good_set import (
     FITTED,
     FRAME_CORRECTION,
@@ -26,26 +23,6 @@ BLURS = ((5, 1), (11, 1), (1, 7), (5, 5))  # pixels across and down; motion is m
 UNKNOWN_DISTANCE = 0.3  # stands for the key distance while a good set is empty
 
 
-@kernel
-def _corrected(
-    located: np.ndarray, correction: np.ndarray, usual: np.ndarray, doubt: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Take off a network's known bias for this person, and doubt the points it is unusually unsure of.
-
-    Returns the corrected answer, the same with widened spreads, each point's visibility, and the
-    mean excess of log spread.
-    """
-    corrected, doubted, visible, total = located.copy(), located.copy(), np.empty(POINTS, np.float32), 0.0
-    for i in range(POINTS):
-        for axis in range(3):
-            corrected[i, axis] = doubted[i, axis] = located[i, axis] + correction[i, axis]
-        excess = max(corrected[i, 2] - usual[i, 2], 0.0)
-        doubted[i, 2] += doubt * excess
-        visible[i] = np.exp(-excess)
-        total += excess
-    return corrected, doubted, visible, total / POINTS
-
-
 def _views(fitted: np.ndarray, quick: Prediction, refined: Prediction) -> np.ndarray:
     """An entry's `views`."""
     return np.stack([fitted, fitted - quick.located, fitted - refined.located])
@@ -54,7 +31,7 @@ def _views(fitted: np.ndarray, quick: Prediction, refined: Prediction) -> np.nda
 def excess_of(seen: Prediction, near: Neighbours, refined: bool) -> float:
     """Of a prediction's log spread over what is usual for this person."""
     correction = near.views[REFINED_CORRECTION if refined else FRAME_CORRECTION]
-    return _corrected(seen.located, correction, near.views[FITTED], 0.0)[3]
+    return corrected(seen.located, correction, near.views[FITTED], 0.0)[3]
 
 
 class PersonFitter(Aligner):
@@ -121,29 +98,14 @@ class PersonFitter(Aligner):
         steps: int,
         solve_blend: bool,
     ) -> Fit:
-        models, tuning, limits = self.models, self.tuning, self.models.thresholds
-        doubted, visible, context = prediction.located, lcaam.ALL_VISIBLE, (UNKNOWN_DISTANCE, 0.0)
+        tuning, known = self.tuning, unknown(prediction, UNKNOWN_DISTANCE)
         if near is not None:
-            located, doubted, visible, excess = _corrected(
-                prediction.located, near.views[correction], near.views[FITTED], limits.doubt
-            )
-            prediction = prediction.moved(located, prediction.placement, prediction.window)
+            known = Known(near.views[correction], near.views[FITTED], min(near.distance, UNKNOWN_DISTANCE))
             # In a pose that is always uncertain, such as a profile, the past is no surer than the present.
-            pull *= min(1.0, (limits.unsteady_spread / near.entries[0].error) ** 2)
-            context = (min(near.distance, UNKNOWN_DISTANCE), excess)
-        start, prior = locator_prior(
-            doubted,
-            models.priors["whitening"],
-            expected,
-            models.priors["stiffness"],
-            pull,
-            tuning.give * (1 + limits.hold * context[1]),
-        )
-        points, misfit = lcaam.fit(
-            lcaam.contrast(prediction.window, REACH), start, prior, bases, visible * prediction.visibility,
-            *models.mesh, tuning.good_weight, tuning.good_noise, steps, solve_blend,
-        )  # fmt: skip
-        return self.scored(prediction, points, misfit, visible, bases, models.tracked_evaluator, context)
+            pull *= min(1.0, (self.models.thresholds.unsteady_spread / near.entries[0].error) ** 2)
+        terms = Terms(tuning.good_weight, tuning.good_noise, pull, tuning.give, steps, solve_blend)
+        evaluator = self.models.tracked_evaluator
+        return self.fit(prediction, prediction.visibility, known, bases, expected, terms, evaluator)
 
     def entry(self, keyframe: Fit, points: np.ndarray, quick: Prediction, refined: Prediction) -> Entry:
         """A good-set entry for `points`, given what each network alone said of the same window."""

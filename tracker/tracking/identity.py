@@ -20,8 +20,8 @@ BEYOND_DOUBT = 2 * SURE  # halfway through a dissolve a face can still be surely
 # Prior log odds that a followed face is still its person's. It is low, since the odds are of pictures that
 # may be from other days, and one shot's are far more alike.
 FOLLOWED, DOUBTED = 3.7, 2.0  # the second after a doubtful check
-SAME_SCENE = 0.65  # correlation between whole frames; a dissolve between close-ups leaves less
 EXCUSED = 8.0  # the same for a face that is hidden or blurred, in an unchanged scene
+SAME_SCENE = 0.65  # correlation between whole frames; a dissolve between close-ups leaves less
 IN_VIEW, UNCLEAR = 0.9, 0.82  # the least mean visibility; and share of the person's best clarity
 CUT_BELOW = 0.7  # correlation of a window's least changed half with the last; cuts stay under it
 # How far each colour strays for one person in one recording, and the most that all count against them.

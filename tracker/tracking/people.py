@@ -12,6 +12,7 @@ from tracker.tracking.good_set import GoodSet
 from tracker.tracking.identity import EXCUSED, SURE, VECTOR, Odds, evidence, is_sure, varied
 from tracker.tuning import Tuning
 
+MOST_WAITING = 9  # samples of a person that are not yet trusted
 SHORTLIST = 8  # people, by their mean embedding, with whom a face is compared in full
 FEWEST_FOR_A_NAME = 8  # comparisons allowed for; a name is sought in many photos and files, each on its own
 
@@ -80,7 +81,8 @@ class People:
         while odds >= SURE and person.waiting and person.waiting[0][0] <= now - self._tuning.dissolve_time:
             person.trusted = varied(np.vstack([person.trusted, person.waiting.pop(0)[1]]))
         if odds > 0:
-            person.waiting = [*person.waiting[-SHORTLIST:], (now, sample)]
+            # The oldest stay, being the next to be trusted.
+            person.waiting = [*person.waiting[: MOST_WAITING - 1], (now, sample)]
             self._reconsider(person)
 
     def retract(self, person: Person) -> None:

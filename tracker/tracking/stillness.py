@@ -1,6 +1,6 @@
 """Telling a portrait from a person: whether one place in the picture ever changes."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple, Self
 
@@ -10,8 +10,10 @@ from tracker.alignment.detector import Detection
 from tracker.geometry.change import cells_of, compare
 from tracker.geometry.picture import Picture
 from tracker.geometry.window import cut
+from tracker.tracking.acquisition import coincide
 
 STILL_TIME = 10.0  # seconds; nobody goes so long without a blink or a sway
+CHALLENGE_TIME = 0.5  # seconds for which a face that might take a place is watched, after each sighting
 LEAST_SHIFT, LEAST_CHANGE = 0.03, 0.4  # window units, and brightness spreads: more than noise and codecs give
 
 
@@ -40,10 +42,28 @@ class Stillness(NamedTuple):
         return self
 
 
-@dataclass(frozen=True, eq=False)
-class Rival:
-    """A face that is not tracked for lack of room."""
-
+class _Rival(NamedTuple):
     looks: Stillness
     detection: Detection  # the latest
     seen_at: float
+
+
+class Rivals:
+    """The latest few faces that are not tracked for lack of room."""
+
+    def __init__(self) -> None:
+        self._rivals: list[_Rival] = []
+
+    def note(self, frame: Picture, seen: Detection, now: float) -> None:
+        known = next((one for one in self._rivals if coincide(one.looks.placement, seen.placement)), None)
+        looks = known.looks if known else Stillness.of(frame, seen.placement)
+        self._rivals = [*(one for one in self._rivals[-3:] if one is not known), _Rival(looks, seen, now)]
+
+    def challengers(self, frame: Picture, now: float, size: float) -> Iterator[tuple[Detection, bool]]:
+        """Take out each that has moved, or has just been seen over `size`. Gives it, and whether it moved."""
+        for rival in self._rivals:
+            if now - rival.seen_at < CHALLENGE_TIME:
+                moved = rival.looks.differs(frame)
+                if moved or (rival.seen_at == now and rival.detection.size > size):
+                    self._rivals = [one for one in self._rivals if one is not rival]
+                    yield rival.detection, moved

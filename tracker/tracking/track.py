@@ -14,6 +14,7 @@ from tracker.alignment.locator import Prediction
 from tracker.analysis.reading import Reading
 from tracker.geometry.change import compare
 from tracker.pack.thresholds import Thresholds
+from tracker.tracking.budget import Budget
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import Neighbours, key_of
 from tracker.tracking.identity import Check
@@ -34,6 +35,7 @@ class Step(NamedTuple):
     fit: Fit
     before: np.ndarray  # the points of the frame before
     pull: float  # towards them
+    is_doubtful: bool = False
     doubt: float = 0.0  # seconds of recent doubtful frames, less the sound ones since
     restless: bool = False  # the frame before jumped, or was doubtful
     rescued: bool = False
@@ -57,6 +59,7 @@ class Track:
     check: Check  # of identity; the latest
     vouched: np.ndarray  # the cells of the latest window that was surely this person's
     stillness: Stillness
+    budget: Budget
     checked_at: float = 0.0  # its age at the latest identity check
 
 
@@ -69,10 +72,10 @@ def follow(fitter: PersonFitter, track: Track, view: View, elapsed: float) -> St
     if near is None:
         seen = seen.moved(seen.located + track.keyframe.correction, seen.placement, seen.window)
     fit = fitter.follow(seen, near, track.keyframe.bases, last.fit.points, pull)
-    change = elapsed if _is_doubtful(fitter, fit) else -elapsed
-    doubt = min(max(last.doubt + change, 0), 2 * fitter.tuning.rescue_time)
+    doubtful = _is_doubtful(fitter, fit)
+    doubt = min(max(last.doubt + (elapsed if doubtful else -elapsed), 0), 2 * fitter.tuning.rescue_time)
     restless = last.doubt > 0 or last.view.after_jump is not None
-    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubt, restless)
+    return Step(last.age + elapsed, view, near, fit, last.fit.points, pull, doubtful, doubt, restless)
 
 
 def _is_doubtful(fitter: PersonFitter, fit: Fit) -> bool:
@@ -86,14 +89,17 @@ def is_faint(limits: Thresholds, seen: Prediction) -> bool:
     return seen.presence < limits.keep_presence or seen.spread > limits.keep_spread
 
 
-def wants_rescue(fitter: PersonFitter, step: Step) -> bool:
+def wants_rescue(fitter: PersonFitter, step: Step, budget: Budget) -> bool:
     """Rescue is for a passing harm. A face that stays hard is taught by its own keyframes instead, at a
     fraction of the cost, unless it may be gone.
     """
+    if not step.is_doubtful:
+        return False
+    limits = fitter.models.thresholds
+    is_plain = step.fit.excess > fitter.tuning.plain_harm * limits.rescue_excess or step.near is None
+    affordable = is_plain or budget.has_credit or step.view.refinement is not None
     passing = step.doubt <= fitter.tuning.rescue_time
-    return _is_doubtful(fitter, step.fit) and (
-        passing or is_faint(fitter.models.thresholds, step.fit.prediction)
-    )
+    return (passing and affordable) or is_faint(limits, step.fit.prediction)
 
 
 def rescue(fitter: PersonFitter, step: Step) -> Step:
@@ -114,7 +120,8 @@ def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
     # A rescue has paid for the keyframe network already, and a new entry may end a run of rescues.
     paid = track.step.rescued and not track.step.view.is_unchanged
     allowed = track.keyframe.age + (tuning.rescued_keyframe_gap if paid else tuning.keyframe_gap)
-    if track.step.age < allowed:
+    # On top of a frame's other work, a keyframe would make it stutter.
+    if track.step.age < allowed or not (paid or (track.budget.is_idle and track.budget.has_credit)):
         return False
     if near is None:
         return True

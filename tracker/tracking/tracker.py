@@ -17,6 +17,7 @@ from tracker.geometry.window import SIZE, placement_around, side_of
 from tracker.results import Face
 from tracker.tracking.acquisition import Acquired, acquire, acquire_box, coincide, quarter_turns, righted
 from tracker.tracking.base import BaseTracker, Observation
+from tracker.tracking.budget import GALLERY_FIT, IDENTITY_CHECK, REFINEMENT, Budget
 from tracker.tracking.identity import (
     BEYOND_DOUBT,
     SURE,
@@ -31,7 +32,7 @@ from tracker.tracking.identity import (
 from tracker.tracking.motion_gate import first_view, next_view, refine
 from tracker.tracking.people import Person
 from tracker.tracking.search import TURNS, Search
-from tracker.tracking.stillness import Rival, Stillness
+from tracker.tracking.stillness import CHALLENGE_TIME, Rivals, Stillness
 from tracker.tracking.track import (
     Keyframe,
     Step,
@@ -49,7 +50,6 @@ EAGER_TIME = 0.5  # seconds after a loss in which every frame is searched for la
 RETURN_TIME = 1.0  # and in which someone who was lost in a blur is expected back
 NEAR = 5.0  # times the distance within which two windows are on one face: two faces' widths
 PACE = 15.0  # the same for each second since: a brisk walk
-CHALLENGE_TIME = 0.5  # seconds for which a face that might take a place is watched, after each sighting
 _warmed: set[tuple[Path, bool]] = set()
 
 
@@ -61,7 +61,7 @@ class FaceTracker(BaseTracker):
         self._search = Search(self.models, self.tuning)
         self._lost_at, self._turns = -inf, {0}
         self._ended: list[Track] = []  # the latest few
-        self._rivals: list[Rival] = []  # faces for which there is no room; the latest few
+        self._rivals = Rivals()
 
     def fit_boxes(self, picture: Picture, boxes: Iterable[Sequence[float]]) -> list[Face]:
         """A face for each box of x, y, width and height, in order, with no detection.
@@ -86,11 +86,13 @@ class FaceTracker(BaseTracker):
         views = [next_view(fitter, track.step.view, track.step.fit, frame) for track in tracks]
         for track, view in zip(tracks, views, strict=True):
             track.step = follow(fitter, track, view, elapsed)
+            track.budget.earn(elapsed)
         for track in tracks:
-            if doubtful := wants_rescue(fitter, track.step):
+            if doubtful := wants_rescue(fitter, track.step, track.budget):
+                self._refine(track)
                 track.step = rescue(fitter, track.step)
             gone = doubtful and self._is_gone(track, frame)
-            if gone or (wants_check(self.tuning, track) and not self._check(track, frame)):
+            if gone or (wants_check(self.tuning, track) and not self._confirm(track, frame)):
                 ended.append(track)
                 continue
             step = track.step
@@ -100,9 +102,11 @@ class FaceTracker(BaseTracker):
                 frame, step.fit, track.reading, elapsed, step.view.is_unchanged
             )
             if wants_keyframe(fitter, track):
-                track.step = track.step._replace(view=refine(fitter, track.step.view))
+                self._refine(track)
+                track.budget.spend(GALLERY_FIT)
                 self._remember(track, fitter.keyframe_fit(track.step.view.refined), track.step.fit)
-        self._end(ended + self._duplicates(ended, frame), frame)
+        if ended or len(tracks) > 1:
+            self._end(ended + self._duplicates(ended, frame), frame)
         self._detect(frame, elapsed, fresh)
         return self._observations()
 
@@ -114,6 +118,11 @@ class FaceTracker(BaseTracker):
             for track in self.tracks
             for fit in [track.step.fit]
         ]
+
+    def _refine(self, track: Track) -> None:
+        if track.step.view.refinement is None:
+            track.step = track.step._replace(view=refine(self.fitter, track.step.view))
+            track.budget.spend(REFINEMENT)
 
     def _remember(self, track: Track, keyframe: Fit, tracked: Fit | None) -> None:
         """Learn from a fit that owes nothing to the good set. `tracked` is None on a first frame."""
@@ -138,9 +147,10 @@ class FaceTracker(BaseTracker):
             seen.presence < limits.least_presence or self._evidence(track, frame) < 0
         )
 
-    def _check(self, track: Track, frame: Picture) -> bool:
-        """Check that a track is still on its person, the right way up, and keep what that showed."""
+    def _confirm(self, track: Track, frame: Picture) -> bool:
+        """Add this frame to what is known of a track's person. False if it shows another, or upside down."""
         step, person = track.step, track.person
+        track.budget.spend(IDENTITY_CHECK)
         if righted(self.fitter, frame, step.fit.prediction, ways=1):
             return False
         new = Check(sample_from(self.models, frame, step.fit.shape), scene_of(frame))
@@ -158,8 +168,6 @@ class FaceTracker(BaseTracker):
 
     def _duplicates(self, ended: list[Track], frame: Picture) -> list[Track]:
         """Of two tracks on one face, as when people cross, the one that it resembles less."""
-        if len(self.tracks) < 2:
-            return []
         live = [
             (track, placement_around(track.step.fit.shape)) for track in self.tracks if track not in ended
         ]
@@ -202,34 +210,22 @@ class FaceTracker(BaseTracker):
         One that never changes takes only that of a far smaller one that does not either.
         """
         now = self._now
-        weakest = min(
-            self.tracks, key=lambda track: (not track.stillness.is_still(now), _size_of(track.step.fit))
+        moves, size, index = min(
+            (not track.stillness.is_still(now), _size_of(track.step.fit), index)
+            for index, track in enumerate(self.tracks)
         )
-        still, larger = (
-            weakest.stillness.is_still(now),
-            self.tuning.takeover_size * _size_of(weakest.step.fit),
-        )
-        any_size = still and weakest.step.age > CHALLENGE_TIME
+        weakest, larger = self.tracks[index], self.tuning.takeover_size * size
+        any_size = not moves and weakest.step.age > CHALLENGE_TIME
         for seen in self._search.larger(frame, elapsed, self._turns, 0 if any_size else larger):
             if not self._is_taken(seen.placement):
-                known = next(
-                    (one for one in self._rivals if coincide(one.looks.placement, seen.placement)), None
-                )
-                others = [one for one in self._rivals[-3:] if one is not known]
-                self._rivals = [
-                    *others,
-                    Rival(known.looks if known else Stillness.of(frame, seen.placement), seen, now),
-                ]
-        for rival in [one for one in self._rivals if now - one.seen_at < CHALLENGE_TIME]:
-            moved = rival.looks.differs(frame)
-            if moved or (still and rival.seen_at == now and rival.detection.size > larger):
-                self._rivals.remove(rival)
-                face = self._acquire(frame, rival.detection.placement, rival.detection.score)
-                if face and ((moved and any_size) or _size_of(face.fit) > larger):
-                    self._start(frame, face, now if moved else -inf)
-                    self.tracks.remove(weakest)
-                    weakest.person.good.rest()
-                    return
+                self._rivals.note(frame, seen, now)
+        for seen, moved in self._rivals.challengers(frame, now, inf if moves else larger):
+            face = self._acquire(frame, seen.placement, seen.score)
+            if face and ((moved and any_size) or _size_of(face.fit) > larger):
+                self._start(frame, face, now if moved else -inf)
+                self.tracks.remove(weakest)
+                weakest.person.good.rest()
+                return
 
     def _is_taken(self, window: np.ndarray) -> bool:
         return any(coincide(window, track.step.fit.prediction.placement) for track in self.tracks)
@@ -262,6 +258,7 @@ class FaceTracker(BaseTracker):
             first,
             step.view.cells,
             Stillness.of(frame, fit.prediction.placement, changed_at),
+            Budget(self.tuning),
         )
         self.tracks.append(track)
         self._remember(track, fit, None)

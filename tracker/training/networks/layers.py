@@ -9,14 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tracker.alignment.read_out import ReadOut
+from tracker.analysis.blendshapes import MIRRORED
 from tracker.analysis.eyes import EYE_OUTPUTS
-from tracker.analysis.reading import OTHER_SIDE, OWN
+from tracker.analysis.reading import LABELLER, OWN
 from tracker.geometry.shapes import POINTS
 from tracker.geometry.window import FOLD
 
 IDENTITY_WIDTH = 256
 OFFSET_UNIT = 0.2  # window units; keeps offsets near 1 inside the locator
 READ_GAIN, CORRECTION_GAIN = 0.4, 0.2  # so that attention alone places the points at first
+OTHER_SIDE = np.concatenate([np.arange(OWN), OWN + MIRRORED, LABELLER + MIRRORED[:-1]])  # of each logit
 
 Layers = Sequence[tuple[int, ...]]  # each is inputs, outputs, and optionally stride and kernel
 # Fine, coarse and merging layers, then the widths of the read-out, and how many numbers of rotation.
