@@ -201,8 +201,9 @@ def test_bad_names_and_photos_are_refused(demo_frames, collins, tmp_path):
         FaceTracker(people={"Ann": "ann.jpg"})
 
 
-def test_a_lively_singer_keeps_one_id_and_passes_it_to_nobody_at_the_cut(data):
-    results = list(track_video(data / "video/facerec_short_hamilton_clip.mp4", start=3.2, end=7.5))
+@pytest.mark.parametrize("start", [3.2, 3.24, 3.4, 3.5])
+def test_a_lively_singer_keeps_one_id_and_passes_it_to_nobody_at_the_cut(data, start):
+    results = list(track_video(data / "video/facerec_short_hamilton_clip.mp4", start=start, end=7.5))
     singer, audience = (
         {face.face_id for result in results if (result.frame >= 212) == after for face in result.faces}
         for after in (False, True)

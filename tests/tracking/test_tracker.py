@@ -113,7 +113,7 @@ def test_ctrl_c_inside_a_kernel_reaches_the_caller_as_itself(collins, monkeypatc
         raise SystemError from KeyboardInterrupt()
 
     tracker = FaceTracker()
-    monkeypatch.setattr("tracker.alignment.lcaam.fit", interrupted)
+    monkeypatch.setattr("tracker.alignment.aligner._fitted", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tracker.update(collins)
 

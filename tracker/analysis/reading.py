@@ -44,7 +44,8 @@ _EYE_VIEWS = (
 GAZE_JUMP, EYE_JUMP = 0.1, 1.3 * EYE_STEP  # radians, and window units
 # Of a shape. Those of blinks and syllables must be quick.
 _QUICK = channels("eyeBlink", "jawOpen", "mouthLowerDown", "mouthPucker", "mouthFunnel", "mouthClose")
-SHAPE_JUMPS = np.where(np.isin(range(SHAPES), _QUICK), 0.1, 0.3)
+QUICK_JUMP, SLOW_JUMP = 0.1, 0.3
+SHAPE_JUMPS = np.where(np.isin(range(SHAPES), _QUICK), QUICK_JUMP, SLOW_JUMP)
 SLOWEST = 0.15  # share of the smallest change that is followed in a frame, at 30 fps
 PATIENCE = 4.0  # times as wary while the picture of the face has not changed either
 # Half-shut lids look like a look down. A dip starts at one share of their gap, and is a blink at the other.
@@ -85,6 +86,11 @@ def _gathered(logits: np.ndarray, eyes: np.ndarray, mix: np.ndarray) -> np.ndarr
 
 
 @kernel
+def _followed(old: float, new: float, least: float, jump: float) -> float:
+    return old + (new - old) * min(least + ((new - old) / jump) ** 2, 1.0)
+
+
+@kernel
 def _steady(
     reading: np.ndarray, last: np.ndarray, frames: float, patience: float, pixels: float
 ) -> np.ndarray:
@@ -94,12 +100,19 @@ def _steady(
             continue
         place = (k - EYES) % EYE
         jump = SHAPE_JUMPS[k] if k < EYES else GAZE_JUMP if 2 <= place < GAP else EYE_JUMP * pixels
-        change = reading[k] - last[k]
         if k >= EYES and place < GAP and last[BLINKS[(k - EYES) // EYE]] >= BLINKING:
             continue  # nothing was seen of that iris
         wary = 1.0 if k >= EYES and place == GAP else patience  # a small face's blink may pass for no change
-        reading[k] = last[k] + change * min(SLOWEST * frames / wary + (change / jump / wary) ** 2, 1.0)
+        reading[k] = _followed(last[k], reading[k], SLOWEST * frames / wary, jump * wary)
     return reading
+
+
+@kernel
+def steady_backwards(values: np.ndarray, later: np.ndarray, elapsed: float) -> None:
+    """In place, for the slow shapes. After the same forwards, it takes out more noise, and the lag."""
+    for k in range(SHAPES):
+        if SHAPE_JUMPS[k] == SLOW_JUMP:
+            values[k] = _followed(later[k], values[k], SLOWEST * elapsed / FRAME_TIME, SLOW_JUMP)
 
 
 @kernel

@@ -56,7 +56,8 @@ def add_models(parser: argparse.ArgumentParser, locator: bool = True) -> None:
         "--models",
         type=lambda text: located(text).absolute(),
         metavar="PACK",
-        help="a folder made by facetrack train (default: the shipped pack, for non-commercial research only)",
+        help="research (the default: the most accurate, for non-commercial research only), open (for any use,"
+        " with credit), or a folder made by facetrack train",
     )
     if locator:
         parser.add_argument(

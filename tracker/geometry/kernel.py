@@ -61,7 +61,7 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
 @kernel
 def is_nan(value: float) -> bool:
     """By its bits: fast maths lets the compiler assume that nothing is."""
-    return np.float32(value).view(np.uint32) & 0x7FFFFFFF > 0x7F800000
+    return bool(np.float32(value).view(np.uint32) & 0x7FFFFFFF > 0x7F800000)
 
 
 class PlainInterrupts(AbstractContextManager[None]):

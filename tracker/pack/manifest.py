@@ -2,9 +2,9 @@
 
     {"format": 4, "roles": {ROLE: {"file": NAME, "terms": TEXT}}, "thresholds": {NAME: NUMBER}}
 
-A role that a pack lacks is the shipped one, with that one's terms. Training names every role before it makes
-any, so no shipped file can reach a new pack unasked. A role may also have "arrays": small ones that its file
-lacks.
+A role that a pack lacks is the research pack's, with its terms: that is how the open pack shares open files.
+Training names every role before it makes any, so no shipped file can reach a new pack unasked. A role may
+also have "arrays": small ones that its file lacks.
 """
 
 import hashlib
@@ -34,8 +34,10 @@ def bundled(name: str) -> Path:
 
 
 def located(pack: str | Path | None) -> Path:
-    """The folder of "research", which is the shipped pack, or of a user's own."""
-    return bundled("models") if pack is None or pack == "research" else Path(pack)
+    """The folder of a shipped pack, by its name, or of a user's own. A `Path` is never a name."""
+    if pack is None or pack == "research":
+        return bundled("models")
+    return bundled("models") / "open" if pack == "open" else Path(pack)
 
 
 class Pack:

@@ -44,8 +44,9 @@ class BaseTracker(ABC):
         analyse: bool = True,
         people: Enrolled | None = None,
     ) -> None:
-        """`max_faces` bounds how many are tracked. `camera` gives the intrinsics for pose, and `models`
-        a folder made by `facetrack train`. Without `analyse` there are only points and pose.
+        """`max_faces` bounds how many are tracked. `camera` gives the intrinsics for pose. `models` is
+        "research" (the default; for non-commercial research only), "open" (for any use), or a folder made by
+        `facetrack train`. Without `analyse` there are only points and pose.
         `people` is what `enrol` returns.
         """
         if max_faces is not None and not (isinstance(max_faces, int) and max_faces >= 1):

@@ -21,7 +21,8 @@ BEYOND_DOUBT = 2 * SURE  # halfway through a dissolve a face can still be surely
 # may be from other days, and one shot's are far more alike.
 FOLLOWED, DOUBTED = 3.7, 2.0  # the second after a doubtful check
 EXCUSED = 8.0  # the same for a face that is hidden or blurred, in an unchanged scene
-SAME_SCENE = 0.65  # correlation between whole frames; a dissolve between close-ups leaves less
+# Correlations between whole frames. A dissolve between close-ups leaves less than the first.
+SAME_SCENE, OTHER_SCENE = 0.65, 0.3
 IN_VIEW, UNCLEAR = 0.9, 0.82  # the least mean visibility; and share of the person's best clarity
 CUT_BELOW = 0.7  # correlation of a window's least changed half with the last; cuts stay under it
 # How far each colour strays for one person in one recording, and the most that all count against them.
@@ -108,8 +109,11 @@ def checked(new: Check, last: Check, trusted: np.ndarray, step: Circumstances, o
     if step.jump is not None:
         own = max(own, evidence(last.sample, new.sample, odds))
     is_poor, is_same = step.visibility < IN_VIEW or is_unclear(new.sample, trusted), is_same_scene(last, new)
-    if step.may_be_cut:  # but a cut comes out of the blue
-        prior = EXCUSED if is_same and (step.restless or (is_poor and last.odds < BEYOND_DOUBT)) else 0.0
+    if step.may_be_cut and step.restless:  # a camera that swings with the face changes the scene in part
+        likeness = compare(last.scene, new.scene)[0]
+        prior = float(np.interp(likeness, (OTHER_SCENE, SAME_SCENE), (0, EXCUSED)))
+    elif step.may_be_cut:  # but a cut comes out of the blue
+        prior = EXCUSED if is_same and is_poor and last.odds < BEYOND_DOUBT else 0.0
     elif is_poor and (is_same or last.odds >= SURE):
         prior = EXCUSED
     else:

@@ -30,6 +30,7 @@ from tracker.tracking.track import is_faint
 LONGEST_LOSS = 0.7  # seconds
 MOST_FRAMES = 90  # of one loss, which bounds the memory at any frame rate
 NEAR = 2.0  # times the distance within which two windows are on one face: what the kept picture holds
+CONTINUED = 0.5  # log odds for a frame next to a filled one; a poor face's evidence wavers by about that
 _FROM_KEPT = np.array([[2 / SIZE, 0, 1 / SIZE - VIEW], [0, 2 / SIZE, 1 / SIZE - VIEW], [0, 0, 1]])
 
 
@@ -74,7 +75,7 @@ def _fill(tracker: BaseTracker, rows: Spool, person: Person, frames: list[np.voi
         present = {tracker.people.final_id(face_id) for face_id in _ids_beside(rows, int(loss["row"]))}
         if person.id in present or len(present) >= tracker.max_faces:
             return done
-        if (fit := _found(tracker.fitter, person, loss["picture"], start)) is None:
+        if (fit := _found(tracker.fitter, person, loss["picture"], start, CONTINUED * bool(done))) is None:
             return done
         shape, (record,) = transformed(fit.shape, to_frame), rows.read(loss["row"])
         for name in ("face_id", "name", "good_frames", "still"):
@@ -95,7 +96,9 @@ def _ids_beside(rows: Spool, row: int) -> Iterator[int]:
                 yield int(other["face_id"])
 
 
-def _found(fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.ndarray) -> Fit | None:
+def _found(
+    fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.ndarray, prior: float
+) -> Fit | None:
     """On the terms for keeping a track, and only if the embedding speaks for this person."""
     models, limits, tuning = fitter.models, fitter.models.thresholds, fitter.tuning
     seen = models.settle(picture, placement_around(start), limits.keep_presence)
@@ -107,4 +110,4 @@ def _found(fitter: PersonFitter, person: Person, picture: np.ndarray, start: np.
     else:
         fit = fitter.keyframe_fit(fitter.refined(quick))
     sample = sample_from(models, picture, fit.shape)
-    return fit if evidence(person.samples, sample, Odds.of(models)) > 0 else None
+    return fit if prior + evidence(person.samples, sample, Odds.of(models)) > 0 else None

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from tracker.analysis.baseline import Baseline
+from tracker.analysis.reading import steady_backwards
 from tracker.geometry.smoothing import smoothed
 from tracker.results import Face
 from tracker.tracking.base import BaseTracker
 from tracker.tracking.hindsight import Hindsight
 from tracker.tracking.losses import fill_losses
-from tracker.tracking.records import NOBODY, SCORES, prediction_in, shape_in
-from tracker.tracking.spool import Spool
+from tracker.tracking.records import NOBODY, ROW, SCORES, prediction_in, shape_in
+from tracker.tracking.spool import CHUNK, Spool
 from tracker.tuning import FRAME_TIME
 
 LONGEST = 24  # frames that are estimated together; a longer stretch goes piece by piece
@@ -69,7 +70,7 @@ def _stretches(doubts: Spool) -> Iterator[np.ndarray]:
 def _smooth(rows: Spool, stretch: np.ndarray) -> None:
     numbers = np.array([stretch["before"][0], *stretch["row"], stretch["after"][-1]])
     spreads = np.pad(np.exp(stretch["located"][..., 2]), ((1, 1), (0, 0)))[numbers != NOBODY]
-    records = np.concatenate([rows.read(row) for row in numbers[numbers != NOBODY]])
+    records = np.concatenate([rows.read(row) for row in numbers[numbers != NOBODY]], dtype=ROW)
     if len(records) < 3:
         return
     unit, step = np.hypot(*stretch["placement"][0, :, 0]), np.ptp(records["timestamp"]) / (len(records) - 1)
@@ -82,18 +83,27 @@ def _smooth(rows: Spool, stretch: np.ndarray) -> None:
 
 def _describe(tracker: BaseTracker, rows: Spool) -> None:
     """With each person's final id, name and baseline. Ids stay dense, in order of first appearance."""
-    people, names, done = tracker.people, [None, *tracker.enrolled], 0
+    people, names = tracker.people, [None, *tracker.enrolled]
     dense = {old: new for new, old in enumerate(sorted(set(range(people.count)) - people.merged.keys()))}
-    for chunk in rows.chunks():
-        for row in (row for row in chunk if row["face_id"] != NOBODY):
-            face_id, values = people.final_id(int(row["face_id"])), row["values"]
-            row["face_id"], person = dense[face_id], people.known.get(face_id)
-            row["name"] = names.index(person.name) if person else row["name"]
-            filled = values[Face.filled.at].item()
+    later: dict[int, tuple[int, float, np.ndarray]] = {}  # each id's next frame, its time and its reading
+    for first in reversed(range(0, len(rows), CHUNK)):
+        chunk = rows.read(first, CHUNK)
+        columns = (chunk[name].tolist() for name in ("face_id", "frame", "timestamp", "size"))
+        for index, (old_id, frame, time, size) in reversed([*enumerate(zip(*columns, strict=True))]):
+            if old_id == NOBODY:
+                continue
+            values, reading = chunk["values"][index], chunk["reading"][index]
+            if reading.item(0) >= 0:
+                if (next_one := later.get(old_id)) and next_one[0] == frame + 1 and next_one[1] > time:
+                    steady_backwards(reading, next_one[2], next_one[1] - time)
+                later[old_id] = frame, time, reading.copy()
+            person = people.known.get(face_id := people.final_id(old_id))
+            chunk["face_id"][index], filled = dense[face_id], values.item(Face.filled.at.start)
+            if person:
+                chunk["name"][index] = names.index(person.name)
             values[:] = tracker.analyser.describe(
-                shape_in(values), values[SCORES], row["visibility"], row["reading"],
-                person.baseline if person else Baseline(), tuple(row["size"].tolist()),
+                shape_in(values), values[SCORES], chunk["visibility"][index], reading,
+                person.baseline if person else Baseline(), tuple(size),
             )  # fmt: skip
             values[Face.filled.at] = filled
-        rows.overwrite(done, chunk)
-        done += len(chunk)
+        rows.overwrite(first, chunk)

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from math import cos, sin
 
+from pythonosc.osc_message_builder import build_msg
+from pythonosc.parsing.osc_types import write_int
+
 from tracker.errors import TrackerError
 from tracker.output.avatars.motion import AvatarPose
 from tracker.output.avatars.sender import AvatarSender, Calibrations
@@ -102,6 +105,7 @@ def _message(address: str, kinds: str, name: str | None, *numbers: float) -> byt
 
 @cache
 def _opening(address: str, kinds: str, name: str | None) -> bytes:
-    texts = [f"/VMC/Ext/{address}", *([f",s{kinds}", name] if name else [f",{kinds}"])]
-    opening = b"".join(text.encode() + b"\0" * (4 - len(text) % 4) for text in texts)
-    return struct.pack(">i", len(opening) + 4 * len(kinds)) + opening
+    """All but the numbers. Building a hundred whole messages would take as long as tracking their frame."""
+    blanks = [0 if kind == "i" else 0.0 for kind in kinds]
+    message = build_msg(f"/VMC/Ext/{address}", [name, *blanks] if name else blanks)
+    return write_int(message.size) + message.dgram[: message.size - 4 * len(kinds)]

@@ -29,9 +29,10 @@ JOIN_PENALTY = 0.01  # on the parts' say in the face's score
 HIDDEN = 0.45  # share of a part's points under cover from which it counts as not seen
 
 
-def train_evaluator(examples: list[Example]) -> Evaluator:
+def train_evaluator(examples: list[Example], doubts: np.ndarray | float = 0.0) -> Evaluator:
+    """`doubts` are how far people's labels would lie from those that the errors are against."""
     features, errors, covered = map(np.stack, zip(*examples, strict=True))
-    errors = errors @ AVERAGING.T
+    errors = np.hypot(errors, doubts) @ AVERAGING.T
     # A hidden part may be guessed well, but nobody should take that guess for a measurement.
     errors[:, 1:][(covered @ AVERAGING.T)[:, 1:] > HIDDEN] = 100
     knots = np.quantile(features, QUANTILES, axis=0).T + 1e-9 * np.arange(len(QUANTILES))

@@ -16,7 +16,7 @@ from tracker.geometry.mesh import mesh_of
 from tracker.geometry.window import placement_around
 from tracker.pack.thresholds import USUAL_PRESENCE, USUAL_SPREAD, Thresholds
 from tracker.training.augment.tensors import DEVICE
-from tracker.training.data.bank import Bank, Pictured, pictured
+from tracker.training.data.bank import USUAL_DOUBTS, Bank, Pictured, pictured
 from tracker.training.data.faces import mean_shape, rarity, window_shapes
 from tracker.training.data.samples import Sample
 from tracker.training.data.selection import is_texture, is_trusted
@@ -76,6 +76,10 @@ class Fitter:
         views = (network.predict(picture, placement_around(shape)) for picture, shape in pictured(faces))
         return [consensus([view, network.mirrored(view)]) for view in views]
 
+    def _evaluator(self, fits: list[examples.Example]) -> Stored:
+        """A network agrees with the labeller that taught it better than it would with people."""
+        return train_evaluator(fits, 0.0 if self.validation else 100 * USUAL_DOUBTS).stored()
+
     def units(self) -> Stored:
         return calibrated(self.models, self.materials.bank, self._puppets)
 
@@ -127,18 +131,18 @@ class Fitter:
 
     def evaluator_published(self) -> Stored:
         fits = examples.published_examples(self.models, pictured(self._unseen), self.materials.spoiler)
-        return train_evaluator(list(fits)).stored()
+        return self._evaluator(list(fits))
 
     def evaluator_still(self) -> Stored:
         self.models.still_evaluator = Evaluator.constant(0.0)
         fits = examples.still_examples(Aligner(self.models, Tuning()), self._judged(), self.materials.spoiler)
-        return train_evaluator(list(fits)).stored()
+        return self._evaluator(list(fits))
 
     def evaluator_tracked(self) -> Stored:
         self.models.tracked_evaluator = Evaluator.constant(5.0)
         if not (fits := list(examples.tracked_examples(self.models, self._judged(), self.materials.spoiler))):
             raise TrackerError("the new networks can follow no face; train with more --effort")
-        return train_evaluator(fits).stored()
+        return self._evaluator(fits)
 
 
 def _halved(**arrays: np.ndarray) -> Stored:
