@@ -8,10 +8,22 @@ import pandas
 import pytest
 
 from tracker import Face, FaceTracker, FrameResult, to_arrays, to_dataframe
-from tracker.output.table import column_table, csv_header, csv_rows
-from tracker.results import OUTPUTS, UNSEEN, WIDTH
+from tracker.output.table import columns_of, csv_header, csv_rows
+from tracker.results import OUTPUTS, SCHEMA, UNSEEN, WIDTH, Output
 
 FACE = Face(3, np.arange(WIDTH, dtype=float), (500, 500, 320, 240))
+
+
+def column_table():
+    """As in docs/csv.md."""
+    lines = ["| Columns | `Face` | Unit | Meaning |", "|---|---|---|---|"]
+    for entry in SCHEMA:
+        names = columns_of(entry)
+        runs = entry.columns.T if isinstance(entry, Output) and len(entry.shape) == 2 else [names]
+        shown = ", ".join(f"{run[0]}…{run[-1]}" if len(run) > 6 else ", ".join(run) for run in runs)
+        has_it = isinstance(entry, Output) or entry.name in Face.__dataclass_fields__
+        lines.append(f"| `{shown}` | {f'`{entry.name}`' * has_it} | {entry.unit} | {entry.meaning} |")
+    return "\n".join(lines)
 
 
 def test_a_face_pickles_as_plain_data(collins):

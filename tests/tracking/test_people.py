@@ -11,7 +11,7 @@ from tracker.alignment.colours import colours_of
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import SURE, Odds, evidence, sample_from, sample_of
+from tracker.tracking.identity import CLARITY, SURE, Odds, evidence, sample_from, sample_of
 from tracker.tracking.people import Enrolment, People
 from tracker.tuning import Tuning
 from tracker.video.reader import Video
@@ -209,3 +209,28 @@ def test_a_lively_singer_keeps_one_id_and_passes_it_to_nobody_at_the_cut(data, s
         for after in (False, True)
     )
     assert len(singer) == 1 and audience and not singer & audience
+
+
+def test_an_embedding_stays_with_its_face_and_is_shorter_when_that_shows_less(collins, hopper):
+    models, tracker = load_models(), FaceTracker()
+    (shape,), (other,) = ([face.landmarks for face in FaceTracker().update(one)] for one in (collins, hopper))
+    plain, dim, stranger, smeared = (
+        sample_from(models, picture, points)
+        for picture, points in (
+            (collins, shape),
+            (collins // 2, shape),
+            (hopper, other),
+            (cv2.blur(collins, (25, 25)), shape),
+        )
+    )
+    odds = tracker.people.odds
+    assert evidence(plain, dim, odds) > 10 and evidence(plain, stranger, odds) < -3
+    assert smeared[0, CLARITY] < 0.7 * plain[0, CLARITY]
+
+
+def test_a_face_that_is_checked_in_every_frame_still_comes_to_be_trusted():
+    people, (sample,) = People(Tuning(), Odds.of(load_models()), {}), strangers(1)
+    person = people.meet(sample, [], 0.0)
+    for frame in range(1, 45):
+        people.note(person, sample, frame / 30, 9.0)
+    assert len(person.trusted) > 1

@@ -73,3 +73,17 @@ def test_filling_never_passes_the_limit_on_faces(scene, collins, hopper):
         _, second = one_and_two_passes(FaceTracker(most, models=models, analyse=False), frames)
         assert any(face.filled for faces in second for face in faces) == filled
         assert max(map(len, second)) == (most or 2)
+
+
+def test_hindsight_steadies_slow_shapes_and_leaves_blinks_alone(collins):
+    rng = np.random.default_rng(0)
+    passes = one_and_two_passes(FaceTracker(), [clips.noisy(collins, 25, rng) for _ in range(90)])
+    first, second = (
+        {
+            name: np.diff([face.blendshapes[name] for (face,) in faces[30:]])
+            for name in ("mouthSmileLeft", "eyeBlinkLeft")
+        }
+        for faces in passes
+    )
+    assert second["mouthSmileLeft"].std() < 0.7 * first["mouthSmileLeft"].std()
+    assert second["eyeBlinkLeft"].std() == pytest.approx(first["eyeBlinkLeft"].std(), rel=0.3, abs=1e-3)

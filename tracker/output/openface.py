@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import orjson
 
 from tracker.geometry.shapes import LEFT_EYE, RIGHT_EYE
+from tracker.output.table import as_cells, columns_of, decimals_of, rounded
 from tracker.results import Face, FrameResult, Output
 
 EYE_POINTS = 56  # for each eye, 8 round the iris, 12 round the lids and 8 round the pupil
@@ -25,29 +25,30 @@ _RINGS = np.vstack([_ring(IRIS_RADIUS, range(4, 12)), _ring(PUPIL_RADIUS, range(
 _ALONG_LID = np.vander(np.arange(7) / 2, 4) @ np.linalg.inv(np.vander(np.arange(4), 4))
 
 
-def _each_axis(pattern: str, axes: str, count: int) -> list[str]:
-    return [pattern.format(axis, point) for axis in axes for point in range(count)]
+def _theirs(names: list[str], decimals: int) -> dict[str, int]:
+    return dict.fromkeys(names, decimals)
 
 
-def _ours(output: Output) -> list[str]:
-    return output.columns.T.ravel().tolist()
+def _ours(*outputs: Output) -> dict[str, int]:
+    return {
+        name: int(places)
+        for one in outputs
+        for name, places in zip(columns_of(one), decimals_of(one), strict=True)
+    }
 
 
-# Each group of columns, with its decimals.
-_GROUPS = (
-    (_ours(Face.gaze_right) + _ours(Face.gaze_left) + _ours(Face.gaze_angle), 4),
-    (_each_axis("eye_lmk_{}_{}", "xy", EYE_POINTS), 2),
-    (_each_axis("eye_lmk_{}_{}", "XYZ", EYE_POINTS), 1),
-    (_ours(Face.pose)[:3], 1),
-    (_ours(Face.pose)[3:], 4),
-    (_ours(Face.landmarks), 2),
-    (_ours(Face.landmarks_3d), 1),
-    ([f"p_{name}" for name in ("scale", "rx", "ry", "rz", "tx", "ty", *range(SHAPE_MODES))], 3),
-    (_ours(Face.action_units) + _ours(Face.action_units_present), 2),
+# Each column of numbers, with its decimals.
+_DECIMALS = (
+    _ours(Face.gaze_right, Face.gaze_left, Face.gaze_angle)
+    | _theirs([f"eye_lmk_{axis}_{point}" for axis in "xy" for point in range(EYE_POINTS)], 2)
+    | _theirs([f"eye_lmk_{axis}_{point}" for axis in "XYZ" for point in range(EYE_POINTS)], 1)
+    | _ours(Face.pose, Face.landmarks, Face.landmarks_3d)
+    | _theirs([f"p_{name}" for name in ("scale", "rx", "ry", "rz", "tx", "ty", *range(SHAPE_MODES))], 3)
+    | _ours(Face.action_units, Face.action_units_present)
 )
-COLUMNS = "frame face_id timestamp confidence success".split() + [n for names, _ in _GROUPS for n in names]
+COLUMNS = [*"frame face_id timestamp confidence success".split(), *_DECIMALS]
 HEADER = ", ".join(COLUMNS).encode() + b"\n"
-_PRECISION = np.concatenate([np.full(len(names), 10.0**decimals) for names, decimals in _GROUPS])
+_PRECISION = 10.0 ** np.array(list(_DECIMALS.values()))
 _EYES = np.r_[
     Face.gaze_right.at, Face.gaze_left.at, Face.gaze_angle.at, Face.iris_left.at, Face.iris_right.at
 ]
@@ -110,12 +111,6 @@ def _row(result: FrameResult, face: Face) -> bytes:
         face.landmarks.T, face.landmarks_3d.T, _placement(face), np.zeros(SHAPE_MODES),
         face.values[Face.action_units.at], face.values[Face.action_units_present.at],
     ), axis=None)  # fmt: skip
-    values = np.nan_to_num(np.rint(values * _PRECISION) / _PRECISION)  # its readers know no empty cell
-    numbers = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b",", b", ")
-    return b"%d, %d, %.3f, %.2f, 1, %b\n" % (
-        result.frame,
-        face.face_id,
-        result.timestamp,
-        face.confidence,
-        numbers,
-    )
+    values = np.nan_to_num(rounded(values, _PRECISION))  # its readers know no empty cell
+    labels = b"%d, %d, %.3f, %.2f, 1, " % (result.frame, face.face_id, result.timestamp, face.confidence)
+    return labels + as_cells(values).replace(b",", b", ") + b"\n"

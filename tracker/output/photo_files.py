@@ -9,6 +9,7 @@ from tracker.geometry.pts import write_pts
 from tracker.geometry.shapes import PARTS
 from tracker.output.files import FOLDER_RECORD
 from tracker.output.folder import Folder
+from tracker.output.table import FORMULA_STARTS
 from tracker.results import AlignedPhoto
 from tracker.video.source import Source
 
@@ -56,4 +57,4 @@ def write_alignment(photos: list[AlignedPhoto], names: list[Path], place: Path) 
 
 def as_text(name: str) -> str:
     """The same path, spelt so that a spreadsheet does not take it for a formula."""
-    return "./" + name if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+    return "./" + name if name.startswith(FORMULA_STARTS) else name

@@ -22,6 +22,10 @@ def columns_of(entry: Label | Output) -> list[str]:
     return [entry.name] if isinstance(entry, Label) else entry.columns.ravel("F").tolist()
 
 
+def decimals_of(output: Output) -> np.ndarray:
+    return np.resize(output.decimals, output.columns.size)
+
+
 def as_text(text: str) -> str:
     """A user's text, marked with an apostrophe where a spreadsheet would run it as a formula."""
     return "'" + text if text.startswith(FORMULA_STARTS) else text
@@ -35,7 +39,7 @@ class _Layout:
         outputs = [entry for entry in entries if isinstance(entry, Output)]
         self.columns = [column for entry in entries for column in columns_of(entry)]
         self._order = np.concatenate([np.arange(WIDTH)[o.at].reshape(o.shape).ravel("F") for o in outputs])
-        self._scale = 10.0 ** np.concatenate([np.resize(o.decimals, o.columns.size) for o in outputs])
+        self._scale = 10.0 ** np.concatenate([decimals_of(output) for output in outputs])
         self._cells: list[str | slice] = []
         done = 0
         for is_label, run in groupby(entries, lambda entry: isinstance(entry, Label)):
@@ -45,7 +49,7 @@ class _Layout:
         self.no_face = ",".join(blank.get(column, "") for column in self.columns).encode() + b"\n"
 
     def row(self, result: FrameResult, face: Face) -> bytes:
-        values = np.rint(face.values[self._order] * self._scale) / self._scale
+        values = rounded(face.values[self._order], self._scale)
         labels = {
             "frame": b"%d" % result.frame,
             "face_id": b"%d" % face.face_id,
@@ -54,14 +58,19 @@ class _Layout:
             "rescued": b"%d" % face.rescued,
             "person": b'"%b"' % as_text(face.person).replace('"', '""').encode() if face.person else b"",
         }
-        cells = [labels[cell] if isinstance(cell, str) else _numbers(values[cell]) for cell in self._cells]
+        cells = [labels[cell] if isinstance(cell, str) else as_cells(values[cell]) for cell in self._cells]
         return b",".join(cells) + b"\n"
 
 
 _layout = cache(_Layout)
 
 
-def _numbers(values: np.ndarray) -> bytes:
+def rounded(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Each to a multiple of one over its `scale`."""
+    return np.rint(values * scale) / scale
+
+
+def as_cells(values: np.ndarray) -> bytes:
     """Ten times as fast as formatting. NaN becomes an empty cell."""
     return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY).translate(None, b"[nul]")
 
@@ -96,15 +105,3 @@ def to_arrays(results: Iterable[FrameResult]) -> dict[str, np.ndarray]:
         "person": np.array([face.person or "" for _, face in pairs], str),
         **{output.name: values[:, output.at].reshape(-1, *output.shape).copy() for output in OUTPUTS},
     }
-
-
-def column_table() -> str:
-    """The table in docs/csv.md, which a test holds to this."""
-    lines = ["| Columns | `Face` | Unit | Meaning |", "|---|---|---|---|"]
-    for entry in SCHEMA:
-        names = columns_of(entry)
-        runs = entry.columns.T if isinstance(entry, Output) and len(entry.shape) == 2 else [names]
-        shown = ", ".join(f"{run[0]}…{run[-1]}" if len(run) > 6 else ", ".join(run) for run in runs)
-        has_it = isinstance(entry, Output) or entry.name in Face.__dataclass_fields__
-        lines.append(f"| `{shown}` | {f'`{entry.name}`' * has_it} | {entry.unit} | {entry.meaning} |")
-    return "\n".join(lines)
