@@ -67,3 +67,11 @@ def test_a_pout_puffs_no_cheeks_a_grin_is_broad_and_a_mouth_goes_sideways(data):
     assert shapes("pyfeat_single_face.mp4", 2).mouthSmileLeft.loc[30:55].median() > 0.7
     sideways = shapes("liveportrait_d6.mp4", 25)
     assert sideways.mouthRight[630] > 0.4 and sideways.mouthLeft[720] > 0.3
+
+
+def test_a_scream_is_no_smile(data):
+    rows, events = repeatability.tracked(data / "video/liveportrait_d18.mp4")
+    assert rows.AU26_r[140] > 4
+    assert not [
+        event for event in events if event[0] == "smile" and event[1] < rows.timestamp[140] < event[2]
+    ]

@@ -48,7 +48,8 @@ SHUT, NEARLY_SHUT = 0.35, 0.5  # of the open eye; looking down or smiling leaves
 SMILE_APEX = 1.4  # of 5, to be reached; an expression lasts while over half of its apex
 VOWEL = 0.9  # of 5: how much further a smile must go during speech, which itself pulls the lip corners
 SPOKEN_PAUSE = 1.0  # seconds for which speech may hide a smile
-SNARL = (0.7, 1.5)  # taken off for a wrinkled nose, and for an upper lip that rises more than the corners
+SNARL = (0.7, 1.5)  # taken off for a wrinkled nose, and for an upper lip that rises further than in a grin
+GRIN_LIP = 0.7  # the most of unit 10 in a grin, as a share of unit 12
 BROW_APEX = 1.6  # of 5, in the geometric mean of units 1 and 2
 BROW_MM = 0.55  # where those were not measured, what each mm over the person's usual height counts for
 RELAXED = 0.25  # of an expression's height, under which it has ended in any case
@@ -175,7 +176,9 @@ def blinks(clock: Clock, eyes: np.ndarray, lids_down: np.ndarray, shut: list[sli
 def smiles(clock: Clock, units: dict[str, np.ndarray], spoken: list[slice]) -> list[slice]:
     """Speech makes a smile harder to start, and does not cut one in pieces."""
     corners, speaking = units["AU12"], marked(spoken, len(units["AU12"]))
-    snarl = SNARL[0] * np.nan_to_num(units["AU09"]) + SNARL[1] * np.fmax(units["AU10"] - corners, 0)
+    snarl = SNARL[0] * np.nan_to_num(units["AU09"]) + SNARL[1] * np.fmax(
+        units["AU10"] - GRIN_LIP * corners, 0
+    )
     beyond = smoothed(clock, corners - snarl - VOWEL * speaking, SHORTEST_EXPRESSION / 2)
     found = [
         run for run in expressions(clock, corners - snarl, SMILE_APEX) if beyond[run].max() >= SMILE_APEX
