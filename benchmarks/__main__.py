@@ -15,6 +15,7 @@ from benchmarks import (
     extras,
     held,
     identity,
+    open_pack,
     pose,
     real_events,
     repeatability,
@@ -26,18 +27,26 @@ from benchmarks.ours import Ours
 from benchmarks.peers import Peer
 
 
+def cell(value):
+    if isinstance(value, int | str):
+        return str(value)
+    return f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 10 else 1}f}"
+
+
 def show(title, table):
     columns = list(dict.fromkeys(column for row in table.values() for column in row))
     print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name, row in table.items():
         values = (row.get(column, "") for column in columns)
-        cells = (
-            value
-            if isinstance(value, int | str)
-            else f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 10 else 1}f}"
-            for value in values
-        )
-        print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+        print(f"| {name} | {' | '.join(map(cell, values))} |", flush=True)
+
+
+def in_words(rows):
+    """A table of one column, for rows that have no column in common."""
+    return {
+        name: {"figures": "; ".join(f"{key} {cell(value)}" for key, value in row.items())}
+        for name, row in rows
+    }
 
 
 def main():
@@ -51,6 +60,7 @@ def main():
         "behaviour",
         "expression",
         "events",
+        "open",
         "ablation",
         "speed",
         "commands",
@@ -107,6 +117,9 @@ def main():
     if "events" in chosen.only:
         show("Events on real clips (model-labelled)", real_events.real_events(data, split))
         show("Events (synthetic)", events.events(data, split))
+    if "open" in chosen.only:
+        rows = [*open_pack.points(data, split, chosen.every), *open_pack.the_rest(data, split)]
+        show("The open pack", in_words(rows))
     if "ablation" in chosen.only:
         show("Without a locator", ablation.without_locator(data, split))
         show("Cold start", ablation.cold_start(data, split))

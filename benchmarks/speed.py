@@ -31,13 +31,13 @@ def times(runner, frames, faces):
     return np.array([runner.step(frame)[0] for frame in frames])
 
 
-def compared(sources, peer, faces, peer_faces, analyse=False):
+def compared(sources, peer, faces, peer_faces, analyse=False, **settings):
     """Each clip's own ratio, so that long, still clips cannot hide the rest.
 
     `sources` each give a clip's frames anew, so both sides get every frame fresh from a decoder.
     """
     pairs = [
-        (times(Ours(analyse=analyse), source(), faces), times(peer, source(), peer_faces))
+        (times(Ours(analyse=analyse, **settings), source(), faces), times(peer, source(), peer_faces))
         for source in sources
     ]
     ours, theirs = (np.array([pair[side][WARM_UP:].mean() for pair in pairs]) for side in (0, 1))
@@ -76,6 +76,9 @@ def per_frame(data, split, with_dlib):
             "the same, watching for newcomers": compared(whole, peer, None, 1),
             "everything on, max_faces=1, against Face Landmarker": compared(whole, landmarker, 1, 1, True),
         }
+        table["open pack: points and pose"] = compared(whole, peer, 1, 1, models="open")
+        table["open pack: watching for newcomers"] = compared(whole, peer, None, 1, models="open")
+        table["open pack: everything on"] = compared(whole, landmarker, 1, 1, True, models="open")
         for name, size in SIZES.items():
             table[f"points and pose, {name}"] = compared(
                 [lambda path=path, size=size: resized(path, size) for path in four], peer, 1, 1

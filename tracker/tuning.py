@@ -16,7 +16,7 @@ class Tuning:
     global_components: int = 14
     gallery_weight: float = 0.15  # λ
     gallery_noise: float = 0.3  # mean squared residual at which a triangle's weight halves
-    keyframe_share: float = 0.8  # of a refined prediction; the frame network's share steadies it
+    keyframe_share: float = 0.85  # of a refined prediction; the frame network's share steadies it
 
     # Fits against a person's good set.
     good_neighbours: int = 4  # more gain nothing
