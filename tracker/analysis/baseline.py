@@ -8,7 +8,7 @@ from tracker.analysis.calibration import Calibration
 from tracker.analysis.head_fit import RIGID, HeadFit, HeadModel
 from tracker.analysis.reading import BLINKING, BLINKS
 
-HEAD_FRAMES = 10  # keyframes, after which the head is held
+HEAD_FRAMES = 16  # keyframes, after which the head is held
 # One person's keyframes share their errors, so together they count as no more than this many.
 INDEPENDENT_FRAMES = 3.0
 # Half of the face is at rest when none of its shapes, but blinks and looks, is far over everyone's rest.

@@ -45,6 +45,7 @@ GAZE_JUMP, EYE_JUMP = 0.1, 1.3 * EYE_STEP  # radians, and window units
 # Of a shape. Those of blinks and syllables must be quick.
 _QUICK = channels("eyeBlink", "jawOpen", "mouthLowerDown", "mouthPucker", "mouthFunnel", "mouthClose")
 QUICK_JUMP, SLOW_JUMP = 0.1, 0.3
+BACKWARD_JUMP = 0.15  # less than forwards, or the two together would flatten a flash of the brows
 SHAPE_JUMPS = np.where(np.isin(range(SHAPES), _QUICK), QUICK_JUMP, SLOW_JUMP)
 SLOWEST = 0.15  # share of the smallest change that is followed in a frame, at 30 fps
 PATIENCE = 4.0  # times as wary while the picture of the face has not changed either
@@ -112,7 +113,7 @@ def steady_backwards(values: np.ndarray, later: np.ndarray, elapsed: float) -> N
     """In place, for the slow shapes. After the same forwards, it takes out more noise, and the lag."""
     for k in range(SHAPES):
         if SHAPE_JUMPS[k] == SLOW_JUMP:
-            values[k] = _followed(later[k], values[k], SLOWEST * elapsed / FRAME_TIME, SLOW_JUMP)
+            values[k] = _followed(later[k], values[k], SLOWEST * elapsed / FRAME_TIME, BACKWARD_JUMP)
 
 
 @kernel
