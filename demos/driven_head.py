@@ -50,7 +50,7 @@ def main(video=DEMO_CLIP, output="driven-head.mp4"):
     if Path(output).exists():
         sys.exit(f"{output} exists; give another name")
     writer = None
-    for result in track_video(video, max_faces=1, pictures=True):
+    for result in track_video(video, max_faces=1, pictures=True, models="open"):
         shown = cv2.resize(
             result.picture, (2 * round(SIDE / 2 * result.picture.shape[1] / len(result.picture)), SIDE)
         )

@@ -1,4 +1,4 @@
-"""Unrelated photos, crops, and loading results: what docs/research.md promises."""
+"""Unrelated photos, crops, and loading results: what docs/photos.md and docs/research.md promise."""
 
 from fractions import Fraction
 from pathlib import Path
