@@ -78,14 +78,16 @@ def cold_start(data, split):
 
 def tracking(data, split, every):
     stages = {
-        "frame network alone": Tuning(capacity=0, good_weight=0.0, pull=0.0, rescue_below=0.0),
+        "frame network, with its keyframes' mean correction": Tuning(
+            capacity=0, good_weight=0.0, pull=0.0, rescue_below=0.0
+        ),
         "+ gallery and last frame": Tuning(capacity=0, rescue_below=0.0),
         "+ good set": Tuning(rescue_below=0.0),
         "+ rescue, β = 1/k": Tuning(solve_blend=False),
         "+ rescue": Tuning(),
         "that, without the good set's appearance term": Tuning(good_weight=0.0),
     }
-    errors = {name: [] for name in (*stages, "+ second pass")}
+    errors = {name: [] for name in (*stages, "+ rescue and second pass")}
     for frames, truths in accuracy.sequences(data, split, every):
         for name, tuning in stages.items():
             models = (
@@ -95,7 +97,10 @@ def tracking(data, split, every):
                 FaceTracker(models=models, tuning=tuning, analyse=False), frames
             )
             errors[name].append([error for error, _ in accuracy.judged(first, truths)])
-        errors["+ second pass"].append([error for error, _ in accuracy.judged(second, truths)])
+            if tuning == Tuning():
+                errors["+ rescue and second pass"].append(
+                    [error for error, _ in accuracy.judged(second, truths)]
+                )
     return {name: accuracy.sequence_scores(rows) for name, rows in errors.items()}
 
 

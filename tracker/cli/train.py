@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--terms", default=UNSTATED_TERMS, metavar="TEXT", help="of those three; what they go into bears them"
     )
-    add("--start", metavar="PACK", help="go on from this pack: research, or a folder")
+    add("--start", metavar="PACK", help="go on from this pack: research, open, or a folder")
     add(
         "--checkpoints", type=Path, default=Path("checkpoints"), metavar="FOLDER", help="where to resume from"
     )

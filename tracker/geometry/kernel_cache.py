@@ -1,7 +1,8 @@
 """Compiled kernels on disk.
 
 Numba's own cache looks only at a kernel's file, though a kernel holds copies of the kernels and constants
-of others. Here each signature has a file, named for all of the source that can have gone into it.
+of others. Here each signature has a file, named for all of the source that can have gone into it. It also
+spares each start the imports that Numba's makes, which take half a second.
 """
 
 import hashlib

@@ -1,7 +1,4 @@
-"""The one linear solver, for small normal equations inside kernels.
-
-Kernels of other modules call these, and Numba's cache does not see that: delete it after an edit here.
-"""
+"""The one linear solver, for small normal equations inside kernels."""
 
 import numpy as np
 
