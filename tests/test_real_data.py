@@ -112,3 +112,13 @@ def test_the_second_pass_keeps_real_motion(data, name):
     frames = list(clips.frames_of(data / "video" / name, 135))
     first, second = ablation.under_shake(frames)
     assert second < 1.03 * first
+
+
+def test_the_open_pack(data):
+    result = evaluate(FaceTracker(analyse=False, models="open"), accuracy.all_labelled(data, "test"))
+    assert result.nme < 4.5 and result.found > 0.995 and result.failure < 0.06
+    assert accuracy.confidence_scores(result.errors, result.confidences)["Spearman"] < -0.7
+    turns = pose.on_aflw(data, every=8, models="open")["ours"]
+    assert turns["found %"] > 98 and turns["profiles: found %"] > 90
+    empty = track_video(data / "video/intel_bottle-detection.mp4", models="open")
+    assert not any(result.faces for result in empty)
