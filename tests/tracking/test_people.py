@@ -11,7 +11,18 @@ from tracker.alignment.colours import colours_of
 from tracker.alignment.models import load_models
 from tracker.geometry.measures import nme
 from tracker.tracking.good_set import GoodSet
-from tracker.tracking.identity import CLARITY, SURE, Odds, evidence, sample_from, sample_of
+from tracker.tracking.identity import (
+    CLARITY,
+    SURE,
+    VECTOR,
+    Check,
+    Circumstances,
+    Odds,
+    checked,
+    evidence,
+    sample_from,
+    sample_of,
+)
 from tracker.tracking.people import Enrolment, People
 from tracker.tuning import Tuning
 from tracker.video.reader import Video
@@ -234,3 +245,18 @@ def test_a_face_that_is_checked_in_every_frame_still_comes_to_be_trusted():
     for frame in range(1, 45):
         people.note(person, sample, frame / 30, 9.0)
     assert len(person.trusted) > 1
+
+
+@pytest.mark.parametrize("clarity, passes", [(0.4, True), (0.8, False)])
+def test_a_sudden_cover_is_excused_and_a_cut_between_two_masked_people_is_not(clarity, passes):
+    (known,), odds = strangers(1), Odds.of(load_models())
+    scene = np.random.default_rng(0).standard_normal((24, 24), np.float32)
+    # Too like the person to be ruled out, and too unlike to be sure of.
+    sample = known.copy()
+    for share in np.linspace(0, 1, 100):
+        vector = share * known[0, VECTOR] + (1 - share) * np.roll(known[0, VECTOR], 1)
+        sample[0, VECTOR], sample[0, CLARITY] = vector / np.linalg.norm(vector), clarity
+        if evidence(known, sample, odds) > 0:
+            break
+    result = checked(Check(sample, scene), Check(known, scene), known, Circumstances(0.3, False, 0.7), odds)
+    assert (result is not None) == passes

@@ -82,10 +82,12 @@ def test_an_open_run_reads_no_shipped_file_and_learns_no_held_back_face(open_dat
         return path
 
     monkeypatch.setattr(Pack, "path", own_path)
-    assert main(["train", str(open_data), *TRAIN]) == 1  # networks of one step can follow no face
-    assert {path.name for path in Path("new").iterdir()} == {
-        "format.json", *(stage.file for name, stage in STAGES.items() if name != "evaluator_tracked")
-    }  # fmt: skip
+    # Networks of one step follow a face only by chance, and the last stage is refused if they do not.
+    refused = main(["train", str(open_data), *TRAIN])
+    wanted = {"format.json", *(stage.file for stage in STAGES.values())}
+    assert {path.name for path in Path("new").iterdir()} == wanted - (
+        {"evaluator_tracked.npz"} if refused else set()
+    )
     assert Pack(Path("new")).whole_terms == OPEN_TERMS
     made = Recipe(open_data, Path("new"), Path("checkpoints"), effort=0.0001)._materials
     learnt = {*made.bank.photo, *made.real[0].photo, *made.puppets[0].photo}

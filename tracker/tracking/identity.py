@@ -108,13 +108,13 @@ def checked(new: Check, last: Check, trusted: np.ndarray, step: Circumstances, o
     own = evidence(trusted, new.sample, odds)
     if step.jump is not None:
         own = max(own, evidence(last.sample, new.sample, odds))
-    is_hidden, is_same = step.visibility < IN_VIEW, is_same_scene(last, new)
-    is_poor = is_hidden or is_unclear(new.sample, trusted)
+    signs, is_same = (step.visibility < IN_VIEW, is_unclear(new.sample, trusted)), is_same_scene(last, new)
+    is_poor = any(signs)
     if step.may_be_cut and step.restless:  # a camera that swings with the face changes the scene in part
         likeness = compare(last.scene, new.scene)[0]
         prior = float(np.interp(likeness, (OTHER_SCENE, SAME_SCENE), (0, EXCUSED)))
-    elif step.may_be_cut:  # out of the blue: a cut, or a hand
-        prior = EXCUSED if is_same and (is_hidden or (is_poor and last.odds < BEYOND_DOUBT)) else 0.0
+    elif step.may_be_cut:  # out of the blue. One masked face after another is hidden, but no less clear
+        prior = EXCUSED if is_same and (all(signs) or (is_poor and last.odds < BEYOND_DOUBT)) else 0.0
     elif is_poor and (is_same or last.odds >= SURE):
         prior = EXCUSED
     else:
