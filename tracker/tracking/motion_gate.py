@@ -44,8 +44,6 @@ def first_view(aligner: Aligner, fit: Fit) -> View:
 
 def refine(aligner: Aligner, view: View) -> View:
     """The same view, with the keyframe network's opinion."""
-    if view.refinement is not None:
-        return view
     return view._replace(refinement=(aligner.refined(view.prediction), view.prediction))
 
 

@@ -18,7 +18,7 @@ from tracker.tracking.budget import Budget
 from tracker.tracking.fitter import PersonFitter
 from tracker.tracking.good_set import Neighbours, key_of
 from tracker.tracking.identity import Check
-from tracker.tracking.motion_gate import View, refine
+from tracker.tracking.motion_gate import View
 from tracker.tracking.people import Person
 from tracker.tracking.stillness import Stillness
 from tracker.tuning import FRAME_TIME, Tuning
@@ -103,15 +103,13 @@ def wants_rescue(fitter: PersonFitter, step: Step, budget: Budget) -> bool:
 
 
 def rescue(fitter: PersonFitter, step: Step) -> Step:
-    """Re-fit from a refined prediction, and keep the better fit."""
-    view = refine(fitter, step.view)
+    """Re-fit from the view's refined prediction, and keep the better fit."""
+    view = step.view
     if step.near is None:
         fit = fitter.follow(view.refined, None, step.fit.bases, step.before, step.pull)
     else:
         fit = fitter.rescue(view.refined, step.near, [step.before], step.pull, fitter.tuning.rescue_likeness)
-    if fitter.is_better(fit, step.fit.confidence):
-        return step._replace(view=view, fit=fit, rescued=True)
-    return step._replace(view=view)
+    return step._replace(fit=fit, rescued=True) if fitter.is_better(fit, step.fit.confidence) else step
 
 
 def wants_keyframe(fitter: PersonFitter, track: Track) -> bool:
